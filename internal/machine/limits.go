@@ -1,0 +1,85 @@
+// Package machine holds definitions with their type parameters erased, as the runtime drives them.
+// Everything here is pure: state and input in, state and records out.
+package machine
+
+import (
+	"cmp"
+	"unicode/utf8"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/messages"
+)
+
+// Limits bound what a node takes. A zero field takes its default.
+type Limits struct {
+	// ID bounds an ID, tag, key value or idempotency key. The default is 512 bytes.
+	ID int
+	// Message bounds a message, and a call's input and output. The default is 1 MiB.
+	Message int
+	// State bounds an instance's state. The default is 1 MiB.
+	State int
+	// Turn bounds the output of one decision or step. The default is 8 MiB.
+	Turn int
+	// Nesting bounds the depth of JSON. The default is 100.
+	Nesting int
+}
+
+// WithDefaults returns l with its zero fields set.
+func WithDefaults(l Limits) Limits {
+	return Limits{cmp.Or(l.ID, 512), cmp.Or(l.Message, 1<<20), cmp.Or(l.State, 1<<20), cmp.Or(l.Turn, 8<<20), cmp.Or(l.Nesting, 100)}
+}
+
+// Host is what a machine needs to know of the app that it runs in.
+type Host struct {
+	Limits Limits
+	// Owners gives the stream name of the entity or process that takes each command.
+	Owners map[string]string
+	// Bindings has the code of each call.
+	Bindings map[string]*Binding
+}
+
+// CheckID returns an error unless id is text within the limit. What names it in the error.
+func (h *Host) CheckID(what, id string) error {
+	switch {
+	case id == "":
+		return fault.Invalid.Errorf("the %s is empty", what)
+	case len(id) > h.Limits.ID:
+		return fault.TooLarge.Errorf("the %s has %d bytes, and the limit is %d (Limits.ID)", what, len(id), h.Limits.ID)
+	case !utf8.ValidString(id):
+		return fault.Invalid.Errorf("the %s %q is not valid UTF-8", what, id)
+	}
+	return nil
+}
+
+// Encode returns a message's stored form, if it is within the limits.
+func (h *Host) Encode(message any) (messages.Encoded, error) {
+	e, err := messages.Encode(message)
+	if err != nil {
+		return e, err
+	}
+	return e, h.CheckMessage(e.Type, e)
+}
+
+// CheckMessage returns an error unless a message, or a call's input or output, is within the limits.
+func (h *Host) CheckMessage(what string, e messages.Encoded) error {
+	return h.checkSize(what, e, h.Limits.Message, "Message")
+}
+
+func (h *Host) checkSize(what string, e messages.Encoded, limit int, setting string) error {
+	if len(e.Data) > limit {
+		return fault.TooLarge.Errorf("%s has %d bytes, and the limit is %d (Limits.%s)", what, len(e.Data), limit, setting)
+	}
+	if e.NestsDeeperThan(h.Limits.Nesting) {
+		return fault.TooLarge.Errorf("%s nests deeper than %d levels (Limits.Nesting)", what, h.Limits.Nesting)
+	}
+	return nil
+}
+
+// Owner returns the stream name of the entity or process that takes a command.
+func (h *Host) Owner(command string) (string, error) {
+	owner, ok := h.Owners[command]
+	if !ok {
+		return "", fault.UnknownType.Errorf("no entity or process in the app takes the command %s", command)
+	}
+	return owner, nil
+}

@@ -1,0 +1,94 @@
+package journal
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"github.com/baton/baton/internal/fault"
+)
+
+// guard turns Pebble's fatal errors into a failed store, where Pebble would end the process.
+//
+// Pebble takes a commit for successful if Fatalf returns, so Fatalf blocks for good. After a failure
+// every write to the directory blocks too. The directory can then be opened again while the
+// old Pebble's goroutines still exist.
+type guard struct {
+	log    *slog.Logger
+	lock   io.Closer
+	failed chan struct{}
+	once   sync.Once
+	err    error
+}
+
+func (g *guard) fail(err error) {
+	g.once.Do(func() {
+		g.err = fmt.Errorf("storage failed: %w", classify(err))
+		close(g.failed)
+	})
+}
+
+func (g *guard) error() error {
+	select {
+	case <-g.failed:
+		return g.err
+	default:
+		return nil
+	}
+}
+
+// run runs do on another goroutine, and returns when do does or the store fails.
+func (g *guard) run(do func() error) error {
+	if err := g.error(); err != nil {
+		return err
+	}
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() { done <- err }()
+		defer fault.Recover(&err)
+		err = do()
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-g.failed:
+		return g.err
+	}
+}
+
+func (g *guard) unlock() error { return g.lock.Close() }
+
+// fence returns fs with its writes stopped after a failure, and its lock left to the guard.
+func (g *guard) fence(fs vfs.FS) vfs.FS {
+	return prelocked{errorfs.Wrap(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && g.error() != nil {
+			select {}
+		}
+		return nil
+	}))}
+}
+
+type prelocked struct{ vfs.FS }
+
+func (prelocked) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
+
+// Infof implements pebble.Logger.
+func (g *guard) Infof(format string, args ...any) {
+	g.log.Debug("pebble", "detail", fmt.Sprintf(format, args...))
+}
+
+// Errorf implements pebble.Logger.
+func (g *guard) Errorf(format string, args ...any) {
+	g.log.Error("pebble", "detail", fmt.Sprintf(format, args...))
+}
+
+// Fatalf implements pebble.Logger.
+func (g *guard) Fatalf(format string, args ...any) {
+	g.fail(fmt.Errorf(format, args...))
+	select {}
+}

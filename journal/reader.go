@@ -1,0 +1,72 @@
+package journal
+
+import (
+	"bytes"
+	"errors"
+	"iter"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/journal/keys"
+)
+
+// reader is a View of what Pebble holds.
+type reader struct {
+	from      pebble.Reader
+	partition keys.Partition
+	err       error
+}
+
+func (r *reader) Partition() keys.Partition { return r.partition }
+func (r *reader) Err() error                { return r.err }
+
+func (r *reader) Fail(err error) {
+	if r.err == nil && err != nil {
+		r.err = classify(err)
+	}
+}
+
+func classify(err error) error {
+	if pebble.IsCorruptionError(err) {
+		return fault.Corrupt.Errorf("the store is damaged: %w", err)
+	}
+	return err
+}
+
+func (r *reader) Get(key string) ([]byte, bool) {
+	value, closer, err := r.from.Get([]byte(key))
+	if err != nil {
+		if !errors.Is(err, pebble.ErrNotFound) {
+			r.Fail(err)
+		}
+		return nil, false
+	}
+	value = bytes.Clone(value)
+	r.Fail(closer.Close())
+	return value, true
+}
+
+func (r *reader) Scan(span keys.Range, order Order) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		if span.Lo >= span.Hi {
+			return
+		}
+		it, err := r.from.NewIter(&pebble.IterOptions{LowerBound: []byte(span.Lo), UpperBound: []byte(span.Hi)})
+		if err != nil {
+			r.Fail(err)
+			return
+		}
+		defer func() { r.Fail(it.Close()) }()
+		first, next := (*pebble.Iterator).First, (*pebble.Iterator).Next
+		if order == Descending {
+			first, next = (*pebble.Iterator).Last, (*pebble.Iterator).Prev
+		}
+		for ok := first(it); ok; ok = next(it) {
+			value, err := it.ValueAndErr()
+			if r.Fail(err); err != nil || !yield(string(it.Key()), value) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package journal
+
+import (
+	"iter"
+
+	"github.com/baton/baton/journal/keys"
+	"github.com/baton/baton/messages/storepb"
+)
+
+// Writer gathers one partition's writes into batches. It is for one goroutine, and a partition has one.
+//
+// As a View it sees its own writes, stored or not. Nothing read from it may be revealed until
+// the batch that is open at that moment is durable.
+type Writer struct {
+	reader
+	open   *Batch
+	sealed *Batch // On its way to the store, or nil.
+
+	position uint64
+	feed     storepb.Feed
+	lastFed  Stream
+}
+
+// Value is a pointer to a stored type.
+type Value interface{ MarshalVT() ([]byte, error) }
+
+// Writer returns the writer of a partition.
+func (s *Store) Writer(p keys.Partition) *Writer {
+	w := &Writer{reader: reader{from: s.db, partition: p}, open: &Batch{Partition: p}}
+	w.position = FeedEnd(w)
+	return w
+}
+
+// Put sets a row. A nil value is an empty one.
+func (w *Writer) Put(key string, value Value) { w.open.put(key, w.encode(value), false) }
+
+// Insert is Put for a key that has no row. Deleting it within the same batch then writes nothing at all.
+func (w *Writer) Insert(key string, value Value) { w.open.put(key, w.encode(value), true) }
+
+// Delete removes a row.
+func (w *Writer) Delete(key string) { w.open.Delete(key) }
+
+func (w *Writer) encode(value Value) []byte {
+	if value == nil {
+		return nil
+	}
+	data, err := value.MarshalVT()
+	w.Fail(err)
+	return data
+}
+
+// Size returns how many bytes have been written to the open batch.
+func (w *Writer) Size() int { return w.open.size }
+
+// Seal closes the open batch and returns it. The one before it must be Applied.
+// If any read has failed it returns that error, since the batch may rest on that read.
+func (w *Writer) Seal() (*Batch, error) {
+	if len(w.feed.Entries) > 0 {
+		w.Insert(w.partition.Feed(w.position), &w.feed)
+		w.feed.Entries, w.lastFed = w.feed.Entries[:0], Stream{}
+	}
+	w.sealed, w.open = w.open, &Batch{Partition: w.partition}
+	return w.sealed, w.err
+}
+
+// Applied tells the writer that the sealed batch is in the store.
+func (w *Writer) Applied() { w.sealed = nil }
+
+// Get implements View.
+func (w *Writer) Get(key string) ([]byte, bool) {
+	if c, ok := w.change(key); ok {
+		return c.value, !c.deleted
+	}
+	return w.reader.Get(key)
+}
+
+func (w *Writer) change(key string) (change, bool) {
+	if c, ok := w.open.changes.Get(key); ok || w.sealed == nil {
+		return c, ok
+	}
+	return w.sealed.changes.Get(key)
+}
+
+// Scan implements View. The caller may write while it scans, and sees those writes that lie ahead.
+func (w *Writer) Scan(r keys.Range, order Order) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		rest := r
+		// changesUpTo yields the unstored rows up to a stored key, and reports whether one replaces it.
+		changesUpTo := func(stored string, last bool) (replaced, more bool) {
+			for !replaced {
+				key, ok := w.nextChange(rest, order)
+				if !ok || !last && order.before(stored, key) {
+					break
+				}
+				rest, replaced = order.past(rest, key), !last && key == stored
+				if c, _ := w.change(key); !c.deleted && !yield(key, c.value) {
+					return replaced, false
+				}
+			}
+			return replaced, true
+		}
+		for key, value := range w.reader.Scan(r, order) {
+			replaced, more := changesUpTo(key, false)
+			if !more || !replaced && !yield(key, value) {
+				return
+			}
+			rest = order.past(rest, key)
+		}
+		changesUpTo("", true)
+	}
+}
+
+func (w *Writer) nextChange(r keys.Range, order Order) (string, bool) {
+	key, ok := w.open.first(r, order)
+	if w.sealed != nil {
+		if other, found := w.sealed.first(r, order); found && (!ok || order.before(other, key)) {
+			return other, true
+		}
+	}
+	return key, ok
+}
+
+func (o Order) before(a, b string) bool {
+	if o == Descending {
+		return a > b
+	}
+	return a < b
+}
+
+func (o Order) past(r keys.Range, key string) keys.Range {
+	if o == Descending {
+		return r.Before(key)
+	}
+	return r.After(key)
+}

@@ -1,0 +1,127 @@
+package messages
+
+import (
+	"bytes"
+	"reflect"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/baton/baton/internal/fault"
+)
+
+// Codec is a way to turn values into bytes. The numbers are stored.
+type Codec uint32
+
+// The codecs.
+const (
+	JSON Codec = iota
+	Protobuf
+)
+
+// storedJSON follows encoding/json, except that invalid UTF-8 is an error and is not replaced,
+// and that names match by case.
+var storedJSON = json.JoinOptions(
+	json.Deterministic(true), json.FormatNilMapAsNull(true), json.FormatNilSliceAsNull(true),
+	jsonv1.FormatDurationAsNano(true), jsonv1.OmitEmptyWithLegacySemantics(true),
+)
+
+// Encoded is a value as it is stored. Type is empty for state, and for a call's input and output.
+type Encoded struct {
+	Type  string
+	Codec Codec
+	Data  []byte
+}
+
+// Encode returns a message's stored form.
+func Encode(message any) (Encoded, error) {
+	name, err := Name(message)
+	if err != nil {
+		return Encoded{}, err
+	}
+	if v := reflect.ValueOf(message); v.Kind() == reflect.Pointer && v.IsNil() {
+		return Encoded{}, fault.Invalid.Errorf("the %s is a nil pointer", name)
+	}
+	e, err := marshal(message)
+	e.Type = name
+	return e, err
+}
+
+// Marshal returns the stored form of a value that needs no name.
+func Marshal[T any](value *T) (Encoded, error) {
+	if m, ok := any(value).(proto.Message); ok {
+		return marshal(m)
+	}
+	if reflect.TypeFor[T]().Kind() == reflect.Pointer {
+		return marshal(*value)
+	}
+	return marshal(value)
+}
+
+func marshal(value any) (e Encoded, err error) {
+	if m, ok := value.(proto.Message); ok {
+		e.Codec = Protobuf
+		e.Data, err = proto.MarshalOptions{Deterministic: true}.Marshal(m)
+	} else {
+		e.Data, err = json.Marshal(value, storedJSON)
+	}
+	if err != nil {
+		return e, fault.Invalid.Errorf("cannot encode %T: %w", value, err)
+	}
+	return e, nil
+}
+
+// Decode returns the T that e holds. Fields that T lacks are ignored.
+func Decode[T any](e Encoded) (T, error) {
+	var value T
+	err := Unmarshal(e, &value)
+	return value, err
+}
+
+// Unmarshal decodes e into a zero value.
+func Unmarshal[T any](e Encoded, into *T) (err error) {
+	m := protoTarget(into)
+	switch {
+	case (m != nil) != (e.Codec == Protobuf):
+		return fault.Failed.Errorf("cannot decode %T: it was stored with another codec", *into)
+	case m != nil:
+		err = proto.Unmarshal(e.Data, m)
+	default:
+		err = json.Unmarshal(e.Data, into, storedJSON)
+	}
+	if err != nil {
+		return fault.Failed.Errorf("cannot decode %T: %w", *into, err)
+	}
+	return nil
+}
+
+// protoTarget returns the protobuf message to decode into, or nil if T is not one.
+func protoTarget[T any](into *T) proto.Message {
+	if m, ok := any(into).(proto.Message); ok {
+		return m
+	}
+	if t := reflect.TypeFor[T](); t.Kind() == reflect.Pointer {
+		if m, ok := any(*into).(proto.Message); ok {
+			m = m.ProtoReflect().New().Interface()
+			*into = m.(T)
+			return m
+		}
+	}
+	return nil
+}
+
+// NestsDeeperThan reports whether e is JSON with more than depth levels of objects and arrays.
+func (e Encoded) NestsDeeperThan(depth int) bool {
+	if e.Codec != JSON || len(e.Data) <= depth || bytes.Count(e.Data, []byte("{"))+bytes.Count(e.Data, []byte("[")) <= depth {
+		return false
+	}
+	d := jsontext.NewDecoder(bytes.NewBuffer(e.Data))
+	for d.StackDepth() <= depth {
+		if _, err := d.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
+}

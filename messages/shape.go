@@ -1,0 +1,141 @@
+package messages
+
+import (
+	"encoding"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// Shape gives the kind of each stored field of a type, by its path. Go type names are no part of it.
+type Shape map[string]string
+
+// Shape returns the type's shape, and an error for each field that would not survive being stored.
+func (t *Type) Shape() (Shape, []error) {
+	w := shapeWalker{shape: Shape{}}
+	if t.Codec == Protobuf {
+		goType := t.Go
+		if goType.Kind() != reflect.Pointer {
+			goType = reflect.PointerTo(goType)
+		}
+		w.message("$", reflect.Zero(goType).Interface().(proto.Message).ProtoReflect().Descriptor(), nil)
+	} else {
+		w.value("$", t.Go, nil)
+	}
+	return w.shape, w.faults
+}
+
+// Losses lists what a value stored with shape s would lose, or fail on, if it were read with shape next.
+func (s Shape) Losses(next Shape) []string {
+	var losses []string
+	for _, path := range slices.Sorted(maps.Keys(s)) {
+		was, now := s[path], next[path]
+		switch {
+		case now == "":
+			losses = append(losses, path+" is gone")
+		case was != now && (was != "integer" || now != "number"):
+			losses = append(losses, fmt.Sprintf("%s was %s and is %s", path, was, now))
+		}
+	}
+	return losses
+}
+
+type shapeWalker struct {
+	shape  Shape
+	faults []error
+}
+
+func (w *shapeWalker) value(path string, t reflect.Type, enclosing []reflect.Type) {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if encodesItself(t) {
+		w.shape[path] = "custom"
+		return
+	}
+	if slices.Contains(enclosing, t) {
+		w.shape[path] = "recursive"
+		return
+	}
+	enclosing = append(enclosing, t)
+	switch zero := reflect.Zero(t); {
+	case t.Kind() == reflect.Struct:
+		w.shape[path] = "object"
+		w.fields(path, t, enclosing)
+	case t.Kind() == reflect.Map:
+		w.shape[path] = "map"
+		w.value(path+"{key}", t.Key(), enclosing)
+		w.value(path+"{}", t.Elem(), enclosing)
+	case (t.Kind() == reflect.Slice || t.Kind() == reflect.Array) && t.Elem() == reflect.TypeFor[byte]():
+		w.shape[path] = "bytes"
+	case t.Kind() == reflect.Slice || t.Kind() == reflect.Array:
+		w.shape[path] = "list"
+		w.value(path+"[]", t.Elem(), enclosing)
+	case zero.CanInt() || zero.CanUint():
+		w.shape[path] = "integer"
+	case zero.CanFloat():
+		w.shape[path] = "number"
+	case t.Kind() == reflect.String || t.Kind() == reflect.Bool:
+		w.shape[path] = t.Kind().String()
+	case t.Kind() == reflect.Interface && t.NumMethod() == 0:
+		w.shape[path] = "any"
+	default:
+		w.faults = append(w.faults, fmt.Errorf("%s has type %s, which cannot be stored", path, t))
+	}
+}
+
+func (w *shapeWalker) fields(path string, t reflect.Type, enclosing []reflect.Type) {
+	for f := range t.Fields() {
+		tag := f.Tag.Get("json")
+		name, _, _ := strings.Cut(tag, ",")
+		inner := f.Type
+		if inner.Kind() == reflect.Pointer {
+			inner = inner.Elem()
+		}
+		switch {
+		case tag == "-" || f.Name == "_":
+		case f.Anonymous && name == "" && inner.Kind() == reflect.Struct && !slices.Contains(enclosing, inner):
+			w.fields(path, inner, append(enclosing, inner))
+		case !f.IsExported() && inner.Kind() == reflect.Struct && reflect.PointerTo(t).Implements(reflect.TypeFor[proto.Message]()):
+			w.faults = append(w.faults, fmt.Errorf("%s is a protobuf message inside a struct, which is stored as JSON: copy its fields, or make the whole a protobuf message", path))
+			return
+		case !f.IsExported():
+			w.faults = append(w.faults, fmt.Errorf("%s.%s is unexported, so it would not be stored: export it", path, f.Name))
+		case name == "":
+			w.value(path+"."+f.Name, f.Type, enclosing)
+		default:
+			w.value(path+"."+name, f.Type, enclosing)
+		}
+	}
+}
+
+func encodesItself(t reflect.Type) bool {
+	p := reflect.PointerTo(t)
+	return p.Implements(reflect.TypeFor[json.Marshaler]()) || p.Implements(reflect.TypeFor[json.MarshalerTo]()) ||
+		p.Implements(reflect.TypeFor[encoding.TextMarshaler]())
+}
+
+func (w *shapeWalker) message(path string, d protoreflect.MessageDescriptor, enclosing []protoreflect.FullName) {
+	w.shape[path] = "protobuf"
+	if slices.Contains(enclosing, d.FullName()) {
+		return
+	}
+	for i := range d.Fields().Len() {
+		f := d.Fields().Get(i)
+		at := fmt.Sprintf("%s.%d", path, f.Number())
+		if f.Cardinality() == protoreflect.Repeated {
+			at += "[]"
+		}
+		if f.Message() != nil {
+			w.message(at, f.Message(), append(enclosing, d.FullName()))
+		} else {
+			w.shape[at] = f.Kind().String()
+		}
+	}
+}

@@ -1,0 +1,195 @@
+package takeover
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/machine"
+	"github.com/baton/baton/journal"
+	"github.com/baton/baton/messages"
+	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/process"
+)
+
+// Handoff is the new version's first step, with the instance's past. It is valid until adopt returns.
+type Handoff struct {
+	*process.Step
+	move *machine.Move
+}
+
+// History yields the records of the instance's present run, oldest first.
+func (h *Handoff) History() iter.Seq2[journal.Record, error] { return h.move.History }
+
+// ErrNotInHistory is what First returns when there is no such message.
+var ErrNotInHistory = errors.New("not in the instance's history")
+
+// All yields each message E that the instance's present run has handled, emitted or sent, oldest first.
+// It leaves out those that were late or skipped.
+func All[E any](h *Handoff) iter.Seq2[E, error] {
+	return func(yield func(E, error) bool) {
+		var zero E
+		name, err := messages.Name(zero)
+		if err != nil {
+			yield(zero, err)
+			return
+		}
+		for r, err := range h.History() {
+			if err != nil {
+				yield(zero, err)
+				return
+			}
+			taken := !r.Late && r.Kind != journal.Skipped && r.Kind != journal.CommandRejected
+			if taken && r.Type == name && !yield(messages.Decode[E](r.Encoded)) {
+				return
+			}
+		}
+	}
+}
+
+// First returns the first message that All yields.
+func First[E any](h *Handoff) (first E, err error) {
+	for first, err = range All[E](h) {
+		return first, err
+	}
+	name, _ := messages.Name(first)
+	return first, fmt.Errorf("%s is %w", name, ErrNotInHistory)
+}
+
+// run is the handoff as a pure function.
+func run(stages []stage, move *machine.Move) (_ *machine.Moved, err error) {
+	defer fault.Recover(&err)
+	moved, to := &machine.Moved{}, stages[len(stages)-1].to
+	for _, s := range stages {
+		for dropped := range s.drops {
+			if dropped.On == machine.OnEvent && !takes(to, dropped.Name) {
+				moved.Dropped = put(moved.Dropped, dropped.Name, true)
+			}
+		}
+	}
+	if !move.Started {
+		return moved, nil
+	}
+	state, err := stages[0].from.Decode(move.State)
+	if err != nil && !stages[0].replay {
+		return nil, err
+	}
+	ended := false
+	for i := range stages {
+		if ended {
+			return nil, fmt.Errorf("the plan ends the instance on %s, before the end of its chain", stages[i].from)
+		}
+		if state, ended, err = runStage(stages[:i+1], move, moved, state); err != nil {
+			return nil, err
+		}
+	}
+	if err := stranded(to, move, moved, ended); err != nil {
+		return nil, err
+	}
+	moved.State, err = to.Finish(state, machine.NewStep(move.Host, move.ID, move.Now, move.Pending))
+	return moved, err
+}
+
+// runStage runs the last of the stages.
+func runStage(stages []stage, move *machine.Move, moved *machine.Moved, state any) (_ any, ended bool, err error) {
+	s := stages[len(stages)-1]
+	if err := s.carryTimers(move.Pending, moved); err != nil {
+		return nil, false, err
+	}
+	var replayed *machine.Set
+	if s.replay {
+		if state, replayed, err = replay(stages, move); err != nil {
+			return nil, false, err
+		}
+	}
+	step := machine.NewStep(move.Host, move.ID, move.Now, move.Pending)
+	if state, err = s.adopt(&Handoff{(*process.Step)(step), move}, state); err != nil {
+		return nil, false, err
+	}
+	outputs, err := step.Outputs()
+	if err != nil {
+		return nil, false, err
+	}
+	ended = move.Pending.Apply(outputs)
+	moved.Outputs = append(moved.Outputs, outputs...)
+	moved.Cuts = append(moved.Cuts, len(moved.Outputs))
+	if s.replay && !ended {
+		err = sameOpen(replayed, move.Pending)
+	}
+	return state, ended, err
+}
+
+// carryTimers stops the timers that the stage drops, and renames those that it renames, all at once.
+func (s stage) carryTimers(pending *machine.Set, moved *machine.Moved) error {
+	if len(s.drops) == 0 && len(s.renames) == 0 {
+		return nil
+	}
+	var renames []*storepb.Record
+	for _, item := range pending.Items() {
+		entry, _ := pending.Lookup(item)
+		trigger, _ := item.Trigger()
+		switch to, renamed := s.renames[item.Name]; {
+		case item.Kind != storepb.Pending_TIMER:
+		case s.drops[trigger]:
+			pending.Delete(item)
+			moved.Outputs = append(moved.Outputs, &storepb.Record{Kind: storepb.Record_TIMER_STOPPED, Name: item.Name, Tag: item.Tag})
+		case renamed:
+			pending.Delete(item)
+			renames = append(renames, &storepb.Record{Kind: storepb.Record_TIMER_RENAMED, Name: to, Former: item.Name, Tag: item.Tag, Due: entry.Due})
+		}
+	}
+	earlier := moved.Renamed
+	moved.Renamed = nil
+	for name, original := range earlier {
+		if _, again := s.renames[name]; !again {
+			moved.Renamed = put(moved.Renamed, name, original)
+		}
+	}
+	for _, r := range renames {
+		item := machine.Item{Kind: storepb.Pending_TIMER, Name: r.Name, Tag: r.Tag}
+		if _, taken := pending.Lookup(item); taken {
+			return fmt.Errorf("timer %s cannot be renamed, because timer %s is set too", r.Former, r.Name)
+		}
+		pending.Put(item, machine.Entry{Due: r.Due})
+		moved.Renamed = put(moved.Renamed, r.Name, cmp.Or(earlier[r.Former], r.Former))
+	}
+	moved.Outputs = append(moved.Outputs, renames...)
+	return nil
+}
+
+// stranded returns an error that names everything the instance has, or may get, that the new version cannot handle.
+func stranded(to *machine.Version, move *machine.Move, moved *machine.Moved, ended bool) error {
+	if ended {
+		return nil
+	}
+	var lacks []string
+	for _, name := range move.Inputs {
+		if !takes(to, name) && !moved.Dropped[name] {
+			lacks = append(lacks, "message "+name)
+		}
+	}
+	for _, name := range move.Rejections {
+		if to.Rule(machine.OnRejected, name) == nil && !moved.Dropped[name] {
+			lacks = append(lacks, "the rejection of "+name)
+		}
+	}
+	if lacks = append(lacks, to.Unserved(move.Pending)...); len(lacks) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s has no rule for %s: add the rules, or rename or drop these in the plan", to, strings.Join(lacks, ", "))
+}
+
+func takes(v *machine.Version, messageType string) bool {
+	return v.Rule(machine.OnEvent, messageType) != nil || v.Rule(machine.OnCommand, messageType) != nil
+}
+
+func put[V any](m map[string]V, key string, value V) map[string]V {
+	if m == nil {
+		m = map[string]V{}
+	}
+	m[key] = value
+	return m
+}
