@@ -1,0 +1,50 @@
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+
+include tools/tools.mk
+
+# The benchmarks are a module of their own, so that no peer enters go.mod.
+MODULES := . bench
+
+# $(call each,COMMAND) runs COMMAND in every module, and stops at the first failure.
+each = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
+
+.PHONY: help demo test check check-format lint vet check-tidy check-generated generate fmt bench
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+
+demo: ## Run orders on version 1, move them to version 2, and finish them (needs only Go)
+	go run ./examples/shop/demo
+
+test: ## Run all tests (needs only Go)
+	go test ./...
+
+check: check-format lint vet check-tidy check-generated ## Check format, lint, vet, tidiness and generated code, then test with the race detector
+	$(call each,go test -race ./...)
+
+check-format: $(GOLANGCI_LINT) $(BUF)
+	$(GOLANGCI_LINT) fmt --diff
+	$(BUF) format --diff --exit-code
+
+lint: $(GOLANGCI_LINT) ## Run golangci-lint on all code, tests too
+	$(call each,$(GOLANGCI_LINT) run ./...)
+
+vet: ## Run go vet on all code
+	$(call each,go vet ./...)
+
+check-tidy:
+	$(call each,go mod tidy -diff)
+
+check-generated: $(PROTO_TOOLS)
+	$(WITH_PROTO_TOOLS) tools/check-generated.sh
+
+generate: $(PROTO_TOOLS) ## Generate Go code from the .proto files
+	$(WITH_PROTO_TOOLS) buf generate
+
+fmt: $(GOLANGCI_LINT) $(BUF) ## Format the Go and .proto files
+	$(GOLANGCI_LINT) fmt
+	$(BUF) format --write
+
+bench: ## Measure Baton and its peers in one run (settings: bench/README.md)
+	@bench/run.sh
