@@ -1,0 +1,75 @@
+package harness
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/bench/report"
+)
+
+// Settings describe one run. Each is read from the environment variable named beside it.
+type Settings struct {
+	Peer       string          // PEER: the name in the table.
+	Workload   report.Workload // WORKLOAD
+	DataDir    string          // DATA_DIR: the store goes here, and all of it counts as disk use.
+	ServerAddr string          // SERVER_ADDR: HOST:PORT of the runtime's server, if it has one.
+	AdminAddr  string          // ADMIN_ADDR: HOST:PORT of that server's administration.
+
+	Duration  time.Duration // DURATION: the length of one measured round.
+	Clients   []int         // CLIENTS: the numbers of concurrent clients to choose from.
+	Instances int           // INSTANCES: how many instances a takeover moves.
+	PayWithin time.Duration // PAY_WITHIN: how long each of them waits for its payment.
+
+	// Slack is how late a timer may fire. The takeover pauses as long before it moves anything, so
+	// a timer that a move restarted fires too late to pass.
+	Slack time.Duration
+}
+
+// ReadSettings reads the settings through getenv, and fills in the defaults.
+func ReadSettings(getenv func(name string) string) (Settings, error) {
+	var problems []error
+	count := func(name, text string) int {
+		n, err := strconv.Atoi(text)
+		if err != nil || n <= 0 {
+			problems = append(problems, fmt.Errorf("%s: %q is not a positive number", name, text))
+		}
+		return n
+	}
+	duration := func(name string, fallback time.Duration) time.Duration {
+		text := getenv(name)
+		if text == "" {
+			return fallback
+		}
+		d, err := time.ParseDuration(text)
+		if err != nil || d <= 0 {
+			problems = append(problems, fmt.Errorf("%s: %q is not a positive duration, such as 10s", name, text))
+		}
+		return d
+	}
+
+	s := Settings{
+		Peer:       getenv("PEER"),
+		Workload:   report.Workload(getenv("WORKLOAD")),
+		DataDir:    getenv("DATA_DIR"),
+		ServerAddr: getenv("SERVER_ADDR"),
+		AdminAddr:  getenv("ADMIN_ADDR"),
+		Duration:   duration("DURATION", 10*time.Second),
+		Instances:  count("INSTANCES", cmp.Or(getenv("INSTANCES"), "10000")),
+		Slack:      3 * time.Second,
+	}
+	s.PayWithin = duration("PAY_WITHIN", 10*time.Second+time.Duration(s.Instances)*5*time.Millisecond)
+	for text := range strings.FieldsSeq(cmp.Or(strings.TrimSpace(getenv("CLIENTS")), "4 64 256 1024")) {
+		s.Clients = append(s.Clients, count("CLIENTS", text))
+	}
+	if s.Workload != report.Saga && s.Workload != report.Commands && s.Workload != report.Takeover {
+		problems = append(problems, fmt.Errorf("WORKLOAD: %q is not saga, commands or takeover", s.Workload))
+	}
+	if s.DataDir == "" {
+		problems = append(problems, errors.New("DATA_DIR: name an empty directory, or use make bench"))
+	}
+	return s, errors.Join(problems...)
+}

@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Starts $PEER on an empty store, runs $WORKLOAD, prints the result as one line of JSON, and stops the
+# peer. run.sh calls it, having installed and built everything.
+set -euo pipefail
+: "${PEER:?use run.sh}" "${WORKLOAD:?use run.sh}" "${BENCH_DIR:?use run.sh}"
+cd "$(dirname "$0")"
+
+# Restate looks for a newer release at start even with disable-telemetry, and has no setting
+# against it. So it runs in a network namespace of its own, which has only loopback.
+if [ "$PEER" = restate ] && [ "${1:-}" != --in-namespace ]; then
+	exec unshare -rn sh -c 'ip link set lo up && exec ./peer.sh --in-namespace'
+fi
+
+port=${BENCH_PORT:-27230} log=$BENCH_DIR/$PEER-$WORKLOAD.log server='' signal=KILL
+export DATA_DIR SERVER_ADDR=127.0.0.1:$port ADMIN_ADDR=127.0.0.1:$((port + 1))
+DATA_DIR=$(mktemp -d "$BENCH_DIR/data.XXXXXX")
+
+stop() {
+	local status=$?
+	if [ -n "$server" ]; then
+		kill "-$signal" "$server" 2>/dev/null || true
+		wait "$server" 2>/dev/null || true
+		[ $status = 0 ] || echo "$PEER, $WORKLOAD: the server's log is $log" >&2
+	fi
+	rm -rf "$DATA_DIR"
+}
+trap stop EXIT
+
+serve() {
+	(cd "$DATA_DIR" && exec "$@") >"$log" 2>&1 &
+	server=$!
+}
+
+start_postgres() {
+	local as=()
+	signal=QUIT
+	if [ "$(id -u)" = 0 ]; then # PostgreSQL does not run as root.
+		chown nobody "$DATA_DIR"
+		as=(setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups)
+	fi
+	(cd "$DATA_DIR" && "${as[@]}" "$POSTGRES_BIN/initdb" -D pg -U bench -A trust -E UTF8 --locale C >/dev/null)
+	serve "${as[@]}" "$POSTGRES_BIN/postgres" -D pg -p "$port" -c listen_addresses=127.0.0.1 -c unix_socket_directories= \
+		-c fsync=on -c synchronous_commit=on -c shared_buffers=256MB -c max_wal_size=4GB
+	# The server's own word is awaited, not the port, which another program may hold.
+	until grep -qs '^ready' "$DATA_DIR/pg/postmaster.pid"; do
+		kill -0 "$server" 2>/dev/null || exit 1
+		sleep 0.05
+	done
+}
+
+start_restate() {
+	cat >"$DATA_DIR/restate.toml" <<-TOML
+		disable-telemetry = true
+		listen-mode = "tcp"
+		bind-ip = "127.0.0.1"
+		bind-port = $((port + 2))
+		advertised-host = "127.0.0.1"
+		default-num-partitions = 4
+		log-filter = "warn"
+		[admin]
+		bind-address = "$ADMIN_ADDR"
+		disable-web-ui = true
+		[ingress]
+		bind-address = "$SERVER_ADDR"
+		[log-server]
+		rocksdb-disable-wal-fsync = false
+	TOML
+	serve "$RESTATE_DIR"/node_modules/@restatedev/restate-server-linux-*/bin/restate-server --no-logo -c restate.toml
+}
+
+case $PEER in
+dbos-postgres) start_postgres ;;
+restate) start_restate ;;
+esac
+timeout --foreground --verbose "${BENCH_LIMIT:-30m}" "$BENCH_DIR/bin/$PEER"
