@@ -69,6 +69,7 @@ const (
 	Skipped         = Kind(storepb.Record_SKIPPED)
 	Terminated      = Kind(storepb.Record_TERMINATED)
 	Takeover        = Kind(storepb.Record_TAKEOVER)
+	FiredCallDone   = Kind(storepb.Record_FIRED_CALL_DONE)
 )
 
 // String returns the kind's name, such as "TimerFired".
@@ -106,7 +107,7 @@ type Turn struct {
 }
 
 // First returns the sequence of the turn's first record.
-func (t Turn) First() Seq { return t.Last + 1 - Seq(len(t.Records)) }
+func (t Turn) First() Seq { return t.Last + 1 - Seq(len(t.GetRecords())) }
 
 // Record returns the turn's record i.
 func (t Turn) Record(i int) Record {

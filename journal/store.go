@@ -41,6 +41,9 @@ func (s *Store) PartitionOf(stream Stream) keys.Partition {
 // Failed is closed when the store meets a storage error. From then on it writes nothing.
 func (s *Store) Failed() <-chan struct{} { return s.guard.failed }
 
+// Fail fails the store, for a writer that cannot go on.
+func (s *Store) Fail(err error) { s.guard.fail(err) }
+
 // Err returns the error that failed the store, or nil.
 func (s *Store) Err() error { return s.guard.error() }
 

@@ -4,6 +4,8 @@ package machine
 
 import (
 	"cmp"
+	"reflect"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/baton/baton/internal/fault"
@@ -36,6 +38,10 @@ type Host struct {
 	Owners map[string]string
 	// Bindings has the code of each call.
 	Bindings map[string]*Binding
+	// FakeCalls lets a call have no binding, for a test that fakes calls as it goes.
+	FakeCalls bool
+
+	storable sync.Map // The Go types of the messages that have been checked.
 }
 
 // CheckID returns an error unless id is text within the limit. What names it in the error.
@@ -56,6 +62,15 @@ func (h *Host) Encode(message any) (messages.Encoded, error) {
 	e, err := messages.Encode(message)
 	if err != nil {
 		return e, err
+	}
+	// Open checks the types that rules name. This catches the others before they lose a field.
+	if t := reflect.TypeOf(message); e.Codec == messages.JSON {
+		if _, checked := h.storable.Load(t); !checked {
+			if _, faults := (&messages.Type{Go: t}).Shape(); len(faults) > 0 {
+				return e, fault.Invalid.Errorf("in message %s, %w", e.Type, faults[0])
+			}
+			h.storable.Store(t, nil)
+		}
 	}
 	return e, h.CheckMessage(e.Type, e)
 }

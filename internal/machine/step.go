@@ -142,7 +142,7 @@ func (s *Step) FireCall(call *Call, input messages.Encoded) {
 	switch {
 	case call.Ask:
 		s.Ok(fmt.Errorf("ask %s cannot be fired: send its command with step.Send", call.Name))
-	case s.host.Bindings[call.Name] == nil:
+	case s.host.Bindings[call.Name] == nil && !s.host.FakeCalls:
 		s.Ok(fmt.Errorf("call %s is fired but not bound: add its binding to Config.Calls", call.Name))
 	default:
 		s.addCall(storepb.Record_CALL_FIRED, Item{Name: call.Name}, input)

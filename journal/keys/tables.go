@@ -4,7 +4,9 @@ package keys
 func (p Partition) All() Range { return Under(string([]byte{byte(p)})) }
 
 // Turn is the key of the turn whose last record has this sequence.
-func (p Partition) Turn(s Stream, last uint64) string { return string(p.table('t').stream(s).number(last)) }
+func (p Partition) Turn(s Stream, last uint64) string {
+	return string(p.table('t').stream(s).number(last))
+}
 
 // Turns is a stream's turns.
 func (p Partition) Turns(s Stream) Range { return p.table('t').stream(s).under() }
@@ -43,7 +45,9 @@ func (p Partition) Pendings(s Stream, kind uint8) Range {
 }
 
 // InboxRow is the key of a message that waits for a stream.
-func (p Partition) InboxRow(s Stream, n uint64) string { return string(p.table('i').stream(s).number(n)) }
+func (p Partition) InboxRow(s Stream, n uint64) string {
+	return string(p.table('i').stream(s).number(n))
+}
 
 // Inbox is a stream's waiting messages, in order of arrival.
 func (p Partition) Inbox(s Stream) Range { return p.table('i').stream(s).under() }
@@ -62,7 +66,9 @@ func (p Partition) Due(queue string, at int64, s Stream, n uint64) string {
 }
 
 // DueAt sorts before the rows of a queue that are due at this time or later.
-func (p Partition) DueAt(queue string, at int64) string { return string(p.table('d').text(queue).time(at)) }
+func (p Partition) DueAt(queue string, at int64) string {
+	return string(p.table('d').text(queue).time(at))
+}
 
 // Queue is one due queue. The time follows.
 func (p Partition) Queue(queue string) Range { return p.table('d').text(queue).under() }
@@ -104,6 +110,13 @@ func (p Partition) Index(v Version, list List) Range {
 	return p.table('x').version(v).small(uint8(list)).under()
 }
 
+// ListedID returns the ID in a key of an index.
+func ListedID(index Range, key string) string {
+	fields := index.Rest(key)
+	fields.Time()
+	return fields.Text()
+}
+
 // Counts is the key of a version's tally.
 func (p Partition) Counts(v Version) string { return string(p.table('n').version(v)) }
 
@@ -139,7 +152,9 @@ func (p Partition) LastProblem() string { return string(p.table('l')) }
 func (p Partition) Progress(rollout string) string { return string(p.table('g').text(rollout)) }
 
 // Offer is the key of what a rollout did with an instance.
-func (p Partition) Offer(rollout, id string) string { return string(p.table('r').text(rollout).text(id)) }
+func (p Partition) Offer(rollout, id string) string {
+	return string(p.table('r').text(rollout).text(id))
+}
 
 // Offers is a rollout's offers. The instance's ID follows.
 func (p Partition) Offers(rollout string) Range { return p.table('r').text(rollout).under() }

@@ -49,6 +49,7 @@ const (
 	Record_SKIPPED          Record_Kind = 20
 	Record_TERMINATED       Record_Kind = 21
 	Record_TAKEOVER         Record_Kind = 22
+	Record_FIRED_CALL_DONE  Record_Kind = 23
 )
 
 // Enum value maps for Record_Kind.
@@ -77,6 +78,7 @@ var (
 		20: "SKIPPED",
 		21: "TERMINATED",
 		22: "TAKEOVER",
+		23: "FIRED_CALL_DONE",
 	}
 	Record_Kind_value = map[string]int32{
 		"EVENT":            0,
@@ -102,6 +104,7 @@ var (
 		"SKIPPED":          20,
 		"TERMINATED":       21,
 		"TAKEOVER":         22,
+		"FIRED_CALL_DONE":  23,
 	}
 )
 
@@ -683,7 +686,7 @@ const file_messages_storepb_journal_proto_rawDesc = "" +
 	"\bmetadata\x18\t \x03(\v2\x1f.baton.store.Turn.MetadataEntryR\bmetadata\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x95\x05\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xaa\x05\n" +
 	"\x06Record\x12,\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x18.baton.store.Record.KindR\x04kind\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
@@ -695,7 +698,7 @@ const file_messages_storepb_journal_proto_rawDesc = "" +
 	"\afailure\x18\b \x01(\v2\x14.baton.store.FailureR\afailure\x12\x12\n" +
 	"\x04late\x18\t \x01(\bR\x04late\x12\x16\n" +
 	"\x06former\x18\n" +
-	" \x01(\tR\x06former\"\x8a\x03\n" +
+	" \x01(\tR\x06former\"\x9f\x03\n" +
 	"\x04Kind\x12\t\n" +
 	"\x05EVENT\x10\x00\x12\x12\n" +
 	"\x0eEVENT_RECEIVED\x10\x01\x12\x14\n" +
@@ -723,7 +726,8 @@ const file_messages_storepb_journal_proto_rawDesc = "" +
 	"\aSKIPPED\x10\x14\x12\x0e\n" +
 	"\n" +
 	"TERMINATED\x10\x15\x12\f\n" +
-	"\bTAKEOVER\x10\x16\"\x92\x01\n" +
+	"\bTAKEOVER\x10\x16\x12\x13\n" +
+	"\x0fFIRED_CALL_DONE\x10\x17\"\x92\x01\n" +
 	"\x04Feed\x121\n" +
 	"\aentries\x18\x01 \x03(\v2\x17.baton.store.Feed.EntryR\aentries\x1aW\n" +
 	"\x05Entry\x12\x12\n" +

@@ -707,6 +707,7 @@ type Answer struct {
 	Seq   uint64 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`
 	Time  int64  `protobuf:"fixed64,4,opt,name=time,proto3" json:"time,omitempty"`
 	// The request is durable, and a second answer follows when its wait is over.
+	// For a slice: a lazy rollout's cursor stands at an instance that has had no input yet.
 	Waiting  bool      `protobuf:"varint,5,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	Event    *Record   `protobuf:"bytes,6,opt,name=event,proto3" json:"event,omitempty"`
 	Progress *Progress `protobuf:"bytes,7,opt,name=progress,proto3" json:"progress,omitempty"`

@@ -1,0 +1,193 @@
+// Package calls runs calls to the outside world, within their limits.
+package calls
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/machine"
+	"github.com/baton/baton/journal"
+	"github.com/baton/baton/messages"
+	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/app"
+	"github.com/baton/baton/runtime/internal/dispatch"
+)
+
+// Attempt is one try of a call, whose record is durable.
+type Attempt struct {
+	machine.Attempt
+	Call  string
+	Input messages.Encoded
+	// Fired and ID find the pending call.
+	Fired bool
+	ID    uint64
+
+	call *call
+}
+
+// Interceptor stands in for the outside world in tests. It reports whether it takes an attempt.
+// If so, it calls finish once, at any time, and the attempt has no time-out.
+type Interceptor func(a *Attempt, finish func(messages.Encoded, error)) bool
+
+// Runner runs a node's attempts.
+type Runner struct {
+	*app.App
+	StoreID    string
+	Clock      dispatch.Clock
+	Dispatcher dispatch.Dispatcher
+	Log        *slog.Logger
+	Intercept  Interceptor
+	// Context ends when the node stops.
+	Context context.Context
+
+	running atomic.Int64
+	mu      sync.Mutex
+	calls   map[string]*call
+}
+
+type call struct {
+	*machine.Binding
+	gate *gate
+}
+
+func (r *Runner) call(name string) *call {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.calls == nil {
+		r.calls = map[string]*call{}
+	}
+	if r.calls[name] == nil {
+		b := r.Bindings[name]
+		if b == nil {
+			b = unbound(name)
+			b.Call = cmp.Or(r.Calls[name], b.Call)
+		}
+		r.calls[name] = &call{b, newGate(b, r.Clock)}
+	}
+	return r.calls[name]
+}
+
+// unbound stands for a call that an earlier build fired. It fails at once, and so is listed as a problem.
+func unbound(name string) *machine.Binding {
+	return &machine.Binding{
+		Call: &machine.Call{Name: name, Retry: machine.Retry{Attempts: 1, Timeout: time.Minute}},
+		Do: func(context.Context, machine.Attempt, messages.Encoded) (messages.Encoded, error) {
+			return messages.Encoded{}, fmt.Errorf("this build does not bind call %s", name)
+		},
+	}
+}
+
+// Run starts an attempt, and reports what comes of it. After a time-out, it also reports a final outcome that comes late.
+func (r *Runner) Run(a *Attempt, report func(*storepb.Message)) {
+	r.Dispatcher.Hold()
+	r.Dispatcher.Go(func() {
+		r.running.Add(1)
+		defer r.running.Add(-1)
+		if r.Context.Err() != nil { // The next node to open the store makes the attempt.
+			r.Dispatcher.Release()
+			return
+		}
+		a.IdempotencyKey = Key(r.StoreID, a.Instance, a.ID)
+		if r.Intercept != nil && r.Intercept(a, func(out messages.Encoded, err error) {
+			a.call.gate.release()
+			report(r.outcome(a, out, err))
+		}) {
+			r.Dispatcher.Release()
+			return
+		}
+		r.run(a, report)
+	})
+}
+
+func (r *Runner) run(a *Attempt, report func(*storepb.Message)) {
+	timeout := a.call.Call.Retry.Timeout
+	ctx, cancel := context.WithTimeout(r.Context, timeout)
+	// The function may ignore its context, so the time-out does not wait for it. Its permit stays taken.
+	var reported atomic.Bool
+	stop := context.AfterFunc(ctx, func() {
+		if !reported.Swap(true) {
+			r.report(a, report, messages.Encoded{}, fmt.Errorf("no answer within %s: %w", timeout, ctx.Err()), false)
+			r.Dispatcher.Release()
+		}
+	})
+	out, err := messages.Encoded{}, errors.New("the call's function ended its goroutine")
+	defer func() {
+		overdue := reported.Swap(true)
+		stop()
+		cancel()
+		a.call.gate.release()
+		r.report(a, report, out, err, overdue)
+		if !overdue {
+			r.Dispatcher.Release()
+		}
+	}()
+	out, err = do(ctx, a)
+}
+
+func do(ctx context.Context, a *Attempt) (_ messages.Encoded, err error) {
+	defer fault.Recover(&err)
+	return a.call.Do(ctx, a.Attempt, a.Input)
+}
+
+// report leaves out a failure that has been reported already, or that the node's stopping may have caused.
+func (r *Runner) report(a *Attempt, report func(*storepb.Message), out messages.Encoded, err error, overdue bool) {
+	if final := err == nil || fault.IsRejection(err); final || !overdue && r.Context.Err() == nil {
+		m := r.outcome(a, out, err)
+		m.Overdue = overdue
+		report(m)
+	}
+}
+
+func (r *Runner) outcome(a *Attempt, out messages.Encoded, err error) *storepb.Message {
+	if err == nil {
+		err = r.CheckMessage("the call's result", out)
+	}
+	if err != nil {
+		out = messages.Encoded{}
+	}
+	if p, ok := errors.AsType[*fault.Panic](err); ok {
+		r.Log.Error("a call panicked", "call", a.Call, "instance", a.Instance.String(), "error", p.Text, "stack", p.Stack)
+	}
+	record := journal.NewRecord(storepb.Record_CALL_ANSWERED, out)
+	record.Name, record.Tag, record.Failure = a.Call, a.Tag, fault.Store(err)
+	if a.Fired {
+		record.Kind = storepb.Record_CALL_FIRED
+	}
+	return &storepb.Message{
+		Kind: storepb.Message_ATTEMPTED, To: &storepb.Stream{Name: a.Instance.Name, Id: a.Instance.ID},
+		Record: record, Id: a.ID, Attempt: uint32(a.Number), Correlation: a.CorrelationID,
+	}
+}
+
+// Wait reports whether every attempt's function has returned within a time.
+func (r *Runner) Wait(limit time.Duration) bool {
+	for end := time.Now().Add(limit); r.running.Load() > 0; time.Sleep(time.Millisecond) {
+		if time.Now().After(end) {
+			return false
+		}
+	}
+	return true
+}
+
+// Key returns the idempotency key of an instance's call, as a version 8 UUID. It is part of the stored format:
+// a call that is open across an upgrade must keep its key.
+func Key(store string, instance journal.Stream, id uint64) string {
+	text := make([]byte, 0, 128)
+	for _, part := range [...]string{store, instance.Name, instance.ID} {
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
+	}
+	sum := sha256.Sum256(binary.BigEndian.AppendUint64(text, id))
+	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80
+	return uuid.UUID(sum[:16]).String()
+}

@@ -1,0 +1,123 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/machine"
+	"github.com/baton/baton/journal/keys"
+	"github.com/baton/baton/messages"
+	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/app"
+)
+
+// Facts is what Deploy needs to know of a store's streams.
+type Facts interface {
+	// Live counts the running and parked instances of a version.
+	Live(keys.Version) int64
+	// HasStreams reports whether any stream has this name.
+	HasStreams(name string) bool
+}
+
+type deployment struct {
+	app    *app.App
+	facts  Facts
+	faults app.Faults
+}
+
+// Deploy returns the catalog as it is once a build runs on the store, or an error that names
+// everything in the store that the build cannot serve. It tells the app of the processes that it lacks.
+func Deploy(old *storepb.Catalog, a *app.App, facts Facts) (*storepb.Catalog, error) {
+	d, c := &deployment{app: a, facts: facts}, &storepb.Catalog{}
+	if old != nil {
+		c = old.CloneVT()
+	}
+	for _, f := range c.Families {
+		d.checkNames(f)
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Families)) {
+		known := slices.ContainsFunc(c.Families, func(f *storepb.Family) bool { return f.Name == name })
+		if a.Families[name].Name == name && !known {
+			c.Families = append(c.Families, &storepb.Family{Name: name})
+		}
+		if !known && (slices.Contains(c.Entities, name) || facts.HasStreams(name)) {
+			d.faults.Addf("process "+name, "the store has an entity or published streams of this name: choose another")
+		}
+	}
+	for _, f := range c.Families {
+		d.deployFamily(f)
+	}
+	c.Entities = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(c.Entities, maps.Keys(a.Entities)))))
+	return c, d.faults.Err(fault.Incompatible, "this build cannot serve the store")
+}
+
+// checkNames makes sure that each process name still leads to the streams that it has led to.
+func (d *deployment) checkNames(f *storepb.Family) {
+	names := []string{f.Name}
+	for _, v := range f.Versions {
+		names = append(names, v.Version.Process)
+	}
+	for _, name := range names {
+		switch now := d.app.Families[name]; {
+		case d.app.Entities[name] != nil:
+			d.faults.Addf("entity "+name, "the store has a process of this name: choose another")
+		case now == nil:
+			d.app.Remember(name, f.Name)
+		case now.Name != f.Name && name == f.Name:
+			d.faults.Addf("process "+name, "it has streams of its own, so it cannot replace %s: give the successor a new name", now.Name)
+		case now.Name != f.Name:
+			d.faults.Addf("process "+name, "its instances live in the streams of %s: mark it, or what replaces it, with Replaces(%q)", f.Name, f.Name)
+		}
+	}
+}
+
+func (d *deployment) deployFamily(f *storepb.Family) {
+	family := d.app.Families[f.Name]
+	if family == nil {
+		return
+	}
+	for _, old := range f.Versions {
+		v := Version(old.Version)
+		if live := d.facts.Live(v); live > 0 && family.Version(v) == nil {
+			d.faults.Addf("process "+machine.Label(v), "it has %d live instances, and this build lacks it: "+
+				"keep the version until they have ended or a rollout has moved them, or keep it retired, with a plan from it", live)
+		}
+	}
+	var highest *storepb.Version
+	for _, v := range family.Versions {
+		if d.deployVersion(f, v); !v.Retired() {
+			highest = Stored(v.Version)
+		}
+	}
+	if highest == nil { // The whole process is gone or retired, and nothing starts.
+		f.Current, f.Canary, f.CanaryPercent = nil, nil, 0
+	} else if f.Current == nil {
+		f.Current = highest
+	}
+	for _, promoted := range []*storepb.Version{f.Current, f.Canary} {
+		if v := family.Version(Version(promoted)); promoted != nil && (v == nil || v.Retired()) {
+			d.faults.Addf("process "+machine.Label(Version(promoted)), "new instances start on it, and this build lacks its rules: "+
+				"run a build that has both versions, and promote the new one first")
+		}
+	}
+}
+
+func (d *deployment) deployVersion(f *storepb.Family, v *machine.Version) {
+	known := deployed(f, v.Version)
+	if known == nil {
+		known = &storepb.Deployed{Version: Stored(v.Version)}
+		f.Versions = append(f.Versions, known)
+	}
+	shape, _ := v.State.Shape()
+	if losses := messages.Shape(known.Shape).Losses(shape); len(losses) > 0 {
+		if live := d.facts.Live(v.Version); live > 0 {
+			d.faults.Addf("process "+v.String(), "its state has changed (%s), and %d live instances have the old one: "+
+				"restore the old state type, and make the change in a new version with a plan", strings.Join(losses, ", "), live)
+		}
+	}
+	if known.Shape, known.Retired = shape, v.Retired(); !known.Retired {
+		known.Inputs, known.Rejections = v.Handled(machine.OnEvent, machine.OnCommand), v.Handled(machine.OnRejected)
+	}
+}

@@ -1,0 +1,124 @@
+// Package catalog keeps what holds for a whole store: its definitions, the promoted versions, and the rollouts.
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/baton/baton/journal"
+	"github.com/baton/baton/journal/keys"
+	"github.com/baton/baton/messages/storepb"
+)
+
+// State is the store's documents at one moment. It never changes: With returns the next.
+type State struct {
+	// Documents has the catalog under "", and each rollout under its ID.
+	Documents map[string]*storepb.Document
+	// Superseded is closed when there is a newer state.
+	Superseded chan struct{}
+
+	families map[string]*storepb.Family
+	running  []*storepb.Rollout
+}
+
+// Read returns the state in the home partition.
+func Read(home journal.View) *State {
+	documents := map[string]*storepb.Document{}
+	for _, d := range journal.Rows[storepb.Document](home, keys.Documents(), journal.Ascending) {
+		documents[Name(d)] = d
+	}
+	return newState(documents)
+}
+
+// Name returns the name under which a document is kept.
+func Name(d *storepb.Document) string { return d.Rollout.GetId() }
+
+func newState(documents map[string]*storepb.Document) *State {
+	s := &State{Documents: documents, Superseded: make(chan struct{}), families: map[string]*storepb.Family{}}
+	for _, f := range s.Catalog().GetFamilies() {
+		s.families[f.Name] = f
+	}
+	s.running = slices.DeleteFunc(s.Rollouts(), func(r *storepb.Rollout) bool { return r.Status != storepb.Rollout_RUNNING })
+	return s
+}
+
+// With returns the state with a document added or replaced.
+func (s *State) With(d *storepb.Document) *State {
+	documents := maps.Clone(s.Documents)
+	documents[Name(d)] = d
+	return newState(documents)
+}
+
+// Catalog returns the catalog, which is nil in a new store.
+func (s *State) Catalog() *storepb.Catalog { return s.Documents[""].GetCatalog() }
+
+// Family returns what is known of a family, or nil.
+func (s *State) Family(name string) *storepb.Family { return s.families[name] }
+
+// Deployed returns what is known of a version, or nil.
+func (s *State) Deployed(family string, v keys.Version) *storepb.Deployed {
+	return deployed(s.families[family], v)
+}
+
+func deployed(f *storepb.Family, v keys.Version) *storepb.Deployed {
+	for _, d := range f.GetVersions() {
+		if Version(d.Version) == v {
+			return d
+		}
+	}
+	return nil
+}
+
+// Starts returns the version on which an instance with this ID would start.
+func (s *State) Starts(family, id string) keys.Version {
+	f := s.families[family]
+	if f.GetCanary() != nil && inShare(id, f.CanaryPercent) {
+		return Version(f.Canary)
+	}
+	return Version(f.GetCurrent())
+}
+
+// Rollout returns a rollout, or nil.
+func (s *State) Rollout(id string) *storepb.Rollout { return s.Documents[id].GetRollout() }
+
+// Rollouts returns all rollouts, oldest first.
+func (s *State) Rollouts() []*storepb.Rollout {
+	var all []*storepb.Rollout
+	for _, d := range s.Documents {
+		if d.Rollout != nil {
+			all = append(all, d.Rollout)
+		}
+	}
+	// IDs count up, so a shorter one is older.
+	slices.SortFunc(all, func(a, b *storepb.Rollout) int {
+		return cmp.Or(cmp.Compare(len(a.Id), len(b.Id)), cmp.Compare(a.Id, b.Id))
+	})
+	return all
+}
+
+// Running returns the rollouts that are making their first offers, oldest first.
+func (s *State) Running() []*storepb.Rollout { return s.running }
+
+// Covers reports whether a rollout, other than a rollback, is for the instance with this ID.
+func Covers(r *storepb.Rollout, id string) bool {
+	_, listed := slices.BinarySearch(r.Ids, id)
+	return r.Undoes == "" && (listed || inShare(id, r.Percent))
+}
+
+// inShare places an ID in a stable share of all IDs. The prefix makes that independent of its partition.
+func inShare(id string, percent uint32) bool {
+	return percent >= 100 || percent > 0 && xxhash.Sum64String("share:"+id)%100 < uint64(percent)
+}
+
+// Version returns the version that a stored one names.
+func Version(v *storepb.Version) keys.Version {
+	return keys.Version{Process: v.GetProcess(), Number: v.GetNumber()}
+}
+
+// Stored is the reverse of Version.
+func Stored(v keys.Version) *storepb.Version {
+	return &storepb.Version{Process: v.Process, Number: v.Number}
+}

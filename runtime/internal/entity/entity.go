@@ -1,0 +1,128 @@
+// Package entity is the actors of entities and of published streams.
+package entity
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/machine"
+	"github.com/baton/baton/journal"
+	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/turn"
+)
+
+// maxWeight caps the guess at a state's size, which is the size of the events that made it.
+const maxWeight = 256 << 10
+
+// Entity is the actor of one stream of events.
+type Entity struct {
+	env *turn.Env
+	// def is nil for a published stream.
+	def  *machine.Entity
+	tail *journal.Tail
+	// state is nil until a command needs it.
+	state  any
+	weight int
+}
+
+// Load returns the actor of an entity, or with a nil definition, of a published stream.
+func Load(env *turn.Env, def *machine.Entity, s journal.Stream) *Entity {
+	return &Entity{env: env, def: def, tail: journal.TailOf(env.W, s)}
+}
+
+// Weight implements turn.Actor.
+func (e *Entity) Weight() int { return min(e.weight, maxWeight) }
+
+// Receive implements turn.Actor.
+func (e *Entity) Receive(m *storepb.Message) turn.Result {
+	var (
+		events []*storepb.Record
+		t      journal.Turn
+		err    error
+	)
+	if m.Expect != nil {
+		err = e.tail.Expect(journal.Seq(*m.Expect))
+	}
+	switch {
+	case err != nil:
+	case m.Kind == storepb.Message_PUBLISH:
+		events = []*storepb.Record{m.Record}
+	case m.Kind == storepb.Message_COMMAND:
+		events, err = e.decide(m)
+	}
+	if len(events) > 0 {
+		t = e.env.Append(e.tail, turn.Caused(m, events...))
+	}
+	if m.Kind == storepb.Message_COMMAND {
+		e.reply(m, t, err)
+	}
+	return turn.ResultOf(e.tail, t, e.env.TimeFor(e.tail), err)
+}
+
+func (e *Entity) decide(m *storepb.Message) ([]*storepb.Record, error) {
+	if e.def == nil {
+		return nil, fault.UnknownType.Errorf("this build has no entity %s to take %s", m.To.Name, m.Record.Type)
+	}
+	out := machine.NewOutput(&e.env.App.Host, m.To.Id, e.env.TimeFor(e.tail))
+	err := e.load()
+	if err == nil && e.env.CheckDecisions {
+		err = e.checkPure(m)
+	}
+	if err == nil {
+		err = e.def.Decide(e.state, out, journal.Payload(m.Record))
+	}
+	if err != nil {
+		if !fault.IsRejection(err) {
+			e.state = nil // It may be half changed.
+			e.env.LogFailure("a decision failed", e.tail.Stream, err)
+		}
+		return nil, err
+	}
+	for _, r := range out.Records() {
+		e.weight += len(r.Data)
+	}
+	return out.Records(), nil
+}
+
+func (e *Entity) load() error {
+	if e.state != nil {
+		return nil
+	}
+	if e.tail.Seq == 0 {
+		e.state = e.def.State.New()
+		return nil
+	}
+	loaded, err := e.def.Load(context.Background(), journal.ReaderOf(e.env.W), e.tail.Stream.ID)
+	e.state, e.weight = loaded.State, loaded.Bytes
+	return err
+}
+
+// checkPure runs the rule once more, without applying its events, and fails if that changed the state.
+func (e *Entity) checkPure(m *storepb.Message) (err error) {
+	defer fault.Recover(&err)
+	rule := e.def.Commands[m.Record.Type]
+	before, err := e.def.State.Marshal(e.state)
+	if rule == nil || err != nil {
+		return err
+	}
+	_ = rule.Decide(e.state, machine.NewOutput(&e.env.App.Host, m.To.Id, e.env.TimeFor(e.tail)), journal.Payload(m.Record))
+	after, err := e.def.State.Marshal(e.state)
+	if err == nil && !bytes.Equal(before.Data, after.Data) {
+		return fault.Failed.Errorf("the rule for %s changed the state, which only events may do: from %s to %s", m.Record.Type, before.Data, after.Data)
+	}
+	return err
+}
+
+func (e *Entity) reply(m *storepb.Message, t journal.Turn, err error) {
+	if m.Ask == nil || err != nil {
+		e.env.Reply(m, err)
+		return
+	}
+	if i := slices.IndexFunc(t.GetRecords(), func(r *storepb.Record) bool { return r.Type == m.Ask.Event }); i >= 0 {
+		e.env.Answer(m.Ask, t.Records[i], journal.MessageID(t.Stream, t.First()+journal.Seq(i)), nil)
+	} else {
+		e.env.Answer(m.Ask, nil, "", turn.NoAnswer(nil))
+	}
+}

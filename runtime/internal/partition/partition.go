@@ -1,0 +1,305 @@
+// Package partition is the unit of ownership, order and commit.
+//
+// A partition runs one turn at a time, each adding to its open batch. A batch closes when the one before it is
+// durable, and everything that reveals its effects waits until it is durable itself: answers, parcels and calls.
+package partition
+
+import (
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/nanos"
+	"github.com/baton/baton/journal"
+	"github.com/baton/baton/journal/keys"
+	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/calls"
+	"github.com/baton/baton/runtime/internal/commit"
+	"github.com/baton/baton/runtime/internal/delivery"
+	"github.com/baton/baton/runtime/internal/dispatch"
+	"github.com/baton/baton/runtime/internal/due"
+	"github.com/baton/baton/runtime/internal/turn"
+)
+
+const (
+	// batchBytes is the size at which a batch takes no more inputs.
+	batchBytes = 2 << 20
+	// backlogBytes is the size of the outbox at which a partition takes only what makes it shrink.
+	backlogBytes = 8 << 20
+	// roundDue bounds the timers or attempts of one round, so that a flood of them leaves room for commands.
+	roundDue = 256
+)
+
+// Config is what a node's partitions are made from.
+type Config struct {
+	*turn.Node
+	Store      *journal.Store
+	Commit     commit.Log
+	Transport  delivery.Transport
+	Dispatcher dispatch.Dispatcher
+	Clock      dispatch.Clock
+	Runner     *calls.Runner
+	Actors     *actor.ActorSystem
+	Seed       uint64
+	// MaxActive and MaxActiveBytes bound the actors that each partition keeps between turns.
+	MaxActive, MaxActiveBytes int
+	PassivateAfter            time.Duration
+	// Admitted is told the cost of calls that no longer take up room.
+	Admitted func(cost int64)
+	// Documented is told of each document that has become durable, in order.
+	Documented func(*storepb.Document)
+}
+
+// Partition owns the streams that hash to it.
+type Partition struct {
+	*Config
+	env    turn.Env
+	post   *delivery.Post
+	active activeSet
+	chores chores
+	alarm  dispatch.Alarm
+
+	mu      sync.Mutex
+	arrived mail
+
+	// started is set once the partition may take what is due. Until then it only serves calls.
+	started bool
+	// waiting is the mail that has been picked up and not handled.
+	waiting mail
+	// local is the messages between this partition's own streams that the present input has caused.
+	local []*storepb.Message
+	// open is what follows the open batch, and sealed what follows the one in the log, or nil.
+	open   *aftermath
+	sealed *aftermath
+}
+
+// mail is what other goroutines leave for a partition.
+type mail struct {
+	// calls can wait. tasks finish work that is under way, and so are taken whatever the backlog.
+	calls     []*Call
+	tasks     []func()
+	committed bool
+	closing   bool
+}
+
+// aftermath is what waits for a batch to be durable.
+type aftermath struct {
+	actions  []func()
+	parcels  []*storepb.Parcel
+	attempts []*calls.Attempt
+	cost     int64
+	// wanted is set if the batch should be committed. Deleting acknowledged parcels alone can wait.
+	wanted bool
+}
+
+// New returns a partition, ready to Start.
+func New(config *Config, number keys.Partition) *Partition {
+	p := &Partition{Config: config, open: &aftermath{}}
+	w := config.Store.Writer(number)
+	p.alarm = dispatch.Alarm{Clock: config.Clock, Wake: config.Dispatcher.Worker(p.run)}
+	p.env = turn.Env{
+		Node: config.Node, W: w, Timers: due.NewQueue(w, "timers"), Send: p.send, Then: p.then,
+		Calls: calls.NewLauncher(config.Runner, w, rand.New(rand.NewPCG(config.Seed, uint64(number))), p.Wake),
+	}
+	p.post, p.active, p.chores = delivery.Open(w, config.Partitions), newActiveSet(p), newChores(w)
+	return p
+}
+
+// Start takes up the work that the store says is unfinished.
+func (p *Partition) Start() {
+	p.do(func() {
+		w := p.env.W
+		for to := range p.Partitions {
+			p.open.parcels = append(p.open.parcels, p.post.Unacknowledged(keys.Partition(to))...)
+		}
+		calling := w.Partition().AllCalling()
+		for key := range w.Scan(calling, journal.Ascending) {
+			p.handle(&storepb.Message{Kind: storepb.Message_RECOVER, To: turn.Address(calling.Rest(key).Stream())})
+		}
+		p.started, p.open.wanted = true, true
+	})
+}
+
+// Wake has the partition look at its clock and its mail.
+func (p *Partition) Wake() { p.alarm.Wake() }
+
+// do leaves a task for the partition.
+func (p *Partition) do(task func()) {
+	p.mu.Lock()
+	p.arrived.tasks = append(p.arrived.tasks, task)
+	p.mu.Unlock()
+	p.Wake()
+}
+
+// Close has the partition refuse new work, answer those who wait, and commit what it has.
+func (p *Partition) Close() {
+	p.mu.Lock()
+	p.arrived.closing = true
+	p.mu.Unlock()
+	p.Wake()
+}
+
+// Receive takes a parcel from the transport.
+func (p *Partition) Receive(parcel *storepb.Parcel) {
+	p.do(func() {
+		if p.waiting.closing { // The sender keeps it.
+			return
+		}
+		next, ack := p.post.Receive(parcel)
+		if next {
+			for _, m := range parcel.Messages {
+				p.handle(m)
+			}
+		}
+		p.then(func() { p.Transport.Acknowledge(ack) })
+	})
+}
+
+// Acknowledged takes an acknowledgement from the transport.
+func (p *Partition) Acknowledged(ack delivery.Ack) {
+	p.do(func() {
+		if p.post.Acknowledged(ack); ack.Gap {
+			p.open.parcels, p.open.wanted = append(p.open.parcels, p.post.Unacknowledged(ack.Receiver)...), true
+		}
+	})
+}
+
+func (p *Partition) then(action func()) {
+	p.open.actions, p.open.wanted = append(p.open.actions, action), true
+}
+
+// run is one round: it finishes the last commit, takes what is due and what has arrived, and commits again.
+func (p *Partition) run() {
+	var err error
+	defer func() {
+		if err != nil {
+			p.env.LogFailure("the engine has failed", journal.Stream{}, err)
+			p.Store.Fail(err)
+		}
+	}()
+	defer fault.Recover(&err)
+	if p.Store.Err() != nil {
+		p.alarm.Set(nanos.Never)
+		return
+	}
+	p.pickUp()
+	if p.waiting.committed {
+		p.finish()
+	}
+	p.env.Now = nanos.Of(p.Clock.Now())
+	next := p.work()
+	if err = p.env.W.Err(); err == nil && p.sealed == nil && (p.open.wanted || p.full()) {
+		err = p.seal()
+	}
+	if p.stalled() { // A commit or an acknowledgement will wake it.
+		next = nanos.Never
+	}
+	if !p.full() && len(p.waiting.tasks) > 0 || !p.stalled() && (next <= p.env.Now || len(p.waiting.calls) > 0) {
+		p.Wake()
+		return
+	}
+	p.alarm.Set(next)
+}
+
+func (p *Partition) pickUp() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	from, to := &p.arrived, &p.waiting
+	to.calls, to.tasks = append(to.calls, from.calls...), append(to.tasks, from.tasks...)
+	clear(from.calls)
+	clear(from.tasks)
+	from.calls, from.tasks = from.calls[:0], from.tasks[:0]
+	to.committed, to.closing, from.committed = from.committed, from.closing, false
+}
+
+func (p *Partition) full() bool { return p.env.W.Size() >= batchBytes }
+
+func (p *Partition) stalled() bool {
+	return p.full() || p.started && !p.waiting.closing && p.post.Backlog() >= backlogBytes
+}
+
+// work takes inputs while there is room, and returns when the next is due. Timers go before calls,
+// so one that is due is not overtaken by what a caller sends after it has moved the clock.
+func (p *Partition) work() (next int64) {
+	p.waiting.tasks = takeWhile(p.waiting.tasks, func() bool { return !p.full() }, func(task func()) { task() })
+	if p.waiting.closing {
+		p.refuseAll()
+		return nanos.Never
+	}
+	for n := 0; p.started && n < roundDue && !p.stalled() && p.env.Timers.Next() <= p.env.Now; n++ {
+		p.handle(p.env.Timers.Pop(p.env.Now))
+	}
+	p.waiting.calls = takeWhile(p.waiting.calls, func() bool { return !p.stalled() }, p.serve)
+	if !p.started {
+		return nanos.Never
+	} else if p.stalled() {
+		return p.env.Now
+	}
+	attempts := 0
+	next = p.env.Calls.Pump(p.env.Now, func(m *storepb.Message) bool {
+		p.handle(m)
+		attempts++
+		return attempts < roundDue && !p.stalled()
+	})
+	return min(next, p.doChores(), p.env.Timers.Next(), p.active.passivateIdle())
+}
+
+func takeWhile[T any](queue []T, room func() bool, take func(T)) []T {
+	n := 0
+	for ; n < len(queue) && room(); n++ {
+		take(queue[n])
+	}
+	left := copy(queue, queue[n:])
+	clear(queue[left:])
+	return queue[:left]
+}
+
+func (p *Partition) seal() error {
+	p.sealChores()
+	p.env.Seal()
+	p.open.parcels, p.open.attempts = append(p.open.parcels, p.post.Seal()...), p.env.Calls.Seal()
+	batch, err := p.env.W.Seal()
+	if err != nil {
+		return err
+	}
+	p.sealed, p.open = p.open, &aftermath{}
+	p.Commit.Commit(batch, p.committed)
+	return nil
+}
+
+func (p *Partition) committed(err error) {
+	if err != nil {
+		p.Store.Fail(err)
+		return
+	}
+	p.mu.Lock()
+	p.arrived.committed = true
+	p.mu.Unlock()
+	p.Wake()
+}
+
+// finish reveals the effects of the batch that has become durable.
+func (p *Partition) finish() {
+	done := p.sealed
+	p.sealed = nil
+	p.env.W.Applied()
+	if done.cost > 0 {
+		p.Admitted(done.cost)
+	}
+	for _, parcel := range done.parcels {
+		p.Transport.Carry(parcel)
+	}
+	for _, action := range done.actions {
+		action()
+	}
+	if !p.waiting.closing {
+		for _, attempt := range done.attempts {
+			p.Runner.Run(attempt, p.attempted)
+		}
+	}
+}
+
+func (p *Partition) attempted(m *storepb.Message) { p.do(func() { p.handle(m) }) }

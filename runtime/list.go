@@ -1,0 +1,194 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/nanos"
+	"github.com/baton/baton/journal"
+	"github.com/baton/baton/journal/keys"
+	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/catalog"
+)
+
+// Query chooses instances. A zero field does not narrow the choice.
+type Query struct {
+	// Process covers its whole family, unless Version is set.
+	Process string
+	Version int
+	Status  Status
+	// StartedAfter and StartedBefore choose by age. Both leave out the time itself.
+	StartedAfter, StartedBefore time.Time
+
+	// Limit is the size of a page: 100 by default, and at most MaxListed.
+	Limit int
+	// After is the Next of the page before.
+	After string
+}
+
+// Page is one page of instances, oldest first.
+type Page struct {
+	Instances []Summary
+	// Next continues the listing, as Query.After. It is empty on the last page.
+	Next string
+}
+
+// source is one index of one version.
+type source struct {
+	family  string
+	version keys.Version
+	list    keys.List
+}
+
+func (n *Node) sources(q Query) ([]source, error) {
+	lists, known := map[Status][]keys.List{"": {keys.Live, keys.Ended}, Running: {keys.Live}, Parked: {keys.Parked}, Ended: {keys.Ended}}[q.Status]
+	switch {
+	case !known:
+		return nil, fault.Invalid.Errorf("instances are listed as running, parked or ended, not %q", q.Status)
+	case q.Version != 0 && q.Process == "":
+		return nil, fault.Invalid.Errorf("a query that names a version must name its process")
+	}
+	var sources []source
+	for _, f := range n.engine.Catalog.Load().Catalog().GetFamilies() {
+		for _, d := range f.Versions {
+			v := catalog.Version(d.Version)
+			inFamily := q.Process == "" || n.resolve(journal.Stream{Name: q.Process}).Name == f.Name
+			if q.Version == 0 && inFamily || v.Process == q.Process && int(v.Number) == q.Version {
+				for _, list := range lists {
+					sources = append(sources, source{f.Name, v, list})
+				}
+			}
+		}
+	}
+	if len(sources) == 0 && q.Version != 0 {
+		return nil, fault.NotFound.Errorf("the store has no process %q with a version %d", q.Process, q.Version)
+	} else if len(sources) == 0 && q.Process != "" {
+		return nil, fault.NotFound.Errorf("there is no process %q", q.Process)
+	}
+	return sources, nil
+}
+
+// listed is an instance with its place in the order of a listing: start time, ID, then family.
+type listed struct {
+	Summary
+	place string
+}
+
+// scan yields the instances of a source that a query chooses, from a place on.
+func (s source) scan(v journal.View, q Query, from string) iter.Seq[listed] {
+	p := v.Partition()
+	index := p.Index(s.version, s.list)
+	r := index
+	if !q.StartedAfter.IsZero() {
+		r = r.From(p.Listed(s.version, s.list, nanos.Of(q.StartedAfter.Add(1)), ""))
+	}
+	if !q.StartedBefore.IsZero() {
+		r = r.Before(p.Listed(s.version, s.list, nanos.Of(q.StartedBefore), ""))
+	}
+	if fields := index.Rest(index.Lo + from); from != "" {
+		r = r.From(p.Listed(s.version, s.list, fields.Time(), fields.Text()))
+	}
+	return func(yield func(listed) bool) {
+		for key, row := range journal.Rows[storepb.Listing](v, r, journal.Ascending) {
+			fields := index.Rest(key)
+			in := Summary{Process: s.version.Process, Version: int(s.version.Number), Status: Running, Started: nanos.Time(fields.Time())}
+			in.Stream = journal.Stream{Name: s.family, ID: fields.Text()}
+			if row.Parked {
+				in.Status = Parked
+			} else if s.list == keys.Ended {
+				in.Status, in.Ended = Ended, nanos.Time(row.Ended)
+			}
+			place := key[len(index.Lo):] + s.family
+			if place > from && (q.Status == "" || q.Status == in.Status) && !yield(listed{in, place}) {
+				return
+			}
+		}
+	}
+}
+
+// List returns a page of the instances that a query chooses, from the indexes.
+func (n *Node) List(ctx context.Context, q Query) (Page, error) {
+	sources, err := n.sources(q)
+	if err != nil {
+		return Page{}, err
+	}
+	after, err := base64.RawURLEncoding.DecodeString(q.After)
+	if err != nil {
+		return Page{}, fault.Invalid.Errorf("%.60q is not the Next of a page", q.After)
+	}
+	limit := cmp.Or(q.Limit, 100)
+	if limit < 0 || limit > MaxListed {
+		return Page{}, fault.Invalid.Errorf("a page has 1 to %d instances, not %d", MaxListed, limit)
+	}
+	var first []listed // One more than the page, to tell whether another follows.
+	err = n.readAll(ctx, func(v journal.View) {
+		for _, s := range sources {
+			for in := range s.scan(v, q, string(after)) {
+				at, _ := slices.BinarySearchFunc(first, in.place, func(l listed, place string) int { return cmp.Compare(l.place, place) })
+				if at > limit {
+					break
+				}
+				first = slices.Insert(first[:min(len(first), limit)], at, in)
+			}
+		}
+	})
+	var page Page
+	for _, in := range first[:min(len(first), limit)] {
+		page.Instances = append(page.Instances, in.Summary)
+	}
+	if len(first) > limit {
+		page.Next = base64.RawURLEncoding.EncodeToString([]byte(first[limit-1].place))
+	}
+	return page, err
+}
+
+// Instances yields every instance that a query chooses, oldest first, page after page.
+func (n *Node) Instances(ctx context.Context, q Query) iter.Seq2[Summary, error] {
+	return func(yield func(Summary, error) bool) {
+		q := q
+		for q.Limit = cmp.Or(q.Limit, MaxListed); ; {
+			page, err := n.List(ctx, q)
+			if err != nil {
+				yield(Summary{}, err)
+				return
+			}
+			for _, in := range page.Instances {
+				if !yield(in, nil) {
+					return
+				}
+			}
+			if q.After = page.Next; page.Next == "" {
+				return
+			}
+		}
+	}
+}
+
+// Count returns how many instances a query chooses. Unless it chooses by age, that takes no scan.
+func (n *Node) Count(ctx context.Context, q Query) (count int, err error) {
+	sources, err := n.sources(q)
+	if err != nil {
+		return 0, err
+	}
+	err = n.readAll(ctx, func(v journal.View) {
+		for _, s := range sources {
+			if !q.StartedAfter.IsZero() || !q.StartedBefore.IsZero() {
+				for range s.scan(v, q, "") {
+					count++
+				}
+				continue
+			}
+			c := journal.Load[storepb.Counts](v, v.Partition().Counts(s.version))
+			count += int([...]int64{keys.Live: c.GetRunning(), keys.Parked: c.GetParked(), keys.Ended: c.GetEnded()}[s.list])
+			if s.list == keys.Live && q.Status == "" {
+				count += int(c.GetParked())
+			}
+		}
+	})
+	return count, err
+}

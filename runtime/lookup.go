@@ -1,0 +1,68 @@
+package runtime
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/journal"
+	"github.com/baton/baton/journal/keys"
+	"github.com/baton/baton/messages"
+	"github.com/baton/baton/process"
+	"github.com/baton/baton/takeover"
+)
+
+// App returns the node's definitions.
+func (n *Node) App() App { return slices.Clone(n.app) }
+
+// FindVersion returns the app's definition of a version.
+func (n *Node) FindVersion(name VersionName) (process.Definition, error) {
+	for _, d := range n.app {
+		if v, ok := d.(process.Definition); ok && name.is(v.Machine().Version) {
+			return v, nil
+		}
+	}
+	return nil, fault.NotFound.Errorf("this build has no process %q with a version %d", name.Process, name.Number)
+}
+
+// FindPlan returns the app's plan between two versions.
+func (n *Node) FindPlan(from, to VersionName) (takeover.Definition, error) {
+	for _, d := range n.app {
+		if p, ok := d.(takeover.Definition); ok && from.is(p.Machine().From.Version) && to.is(p.Machine().To.Version) {
+			return p, nil
+		}
+	}
+	return nil, fault.NotFound.Errorf("this build has no plan from %q %d to %q %d", from.Process, from.Number, to.Process, to.Number)
+}
+
+func (name VersionName) is(v keys.Version) bool { return name == VersionName{v.Process, int(v.Number)} }
+
+// FindType returns a message type that a definition names and, if it is a command, the entity or process that takes it.
+func (n *Node) FindType(name string) (t *messages.Type, owner string, err error) {
+	if t = n.engine.App.Types[name]; t == nil {
+		return nil, "", fault.UnknownType.Errorf("the app knows no message %.200q", name)
+	}
+	return t, n.engine.App.Owners[name], nil
+}
+
+// EntityState returns an entity's state as JSON, for code that does not know its type. actors.Entity.Load
+// returns it typed. An entity with no events gets ErrNotFound.
+func (n *Node) EntityState(ctx context.Context, s journal.Stream) (json.RawMessage, journal.Seq, error) {
+	e := n.engine.App.Entities[s.Name]
+	if e == nil {
+		return nil, 0, fault.NotFound.Errorf("there is no entity %q", s.Name)
+	}
+	loaded, err := e.Load(ctx, n, s.ID)
+	if err != nil {
+		return nil, 0, err
+	} else if loaded.Seq == 0 {
+		return nil, 0, fault.NotFound.Errorf("entity %q has no events", s)
+	}
+	encoded, err := e.State.Marshal(loaded.State)
+	if err != nil {
+		return nil, 0, err
+	}
+	state, err := e.State.JSON(encoded)
+	return state, loaded.Seq, err
+}

@@ -1,0 +1,93 @@
+package runtime
+
+import (
+	"errors"
+	"maps"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/machine"
+	"github.com/baton/baton/journal"
+	"github.com/baton/baton/messages/storepb"
+)
+
+// maxMetadata bounds the entries of a message's metadata.
+const maxMetadata = 32
+
+// Option changes one Send, Publish or Ask.
+type Option struct {
+	apply func(*machine.Host, *storepb.Request) error
+}
+
+// IdempotencyKey makes a repeat harmless: the same key, to the same stream, gets the first answer, even if that
+// was a rejection. The same key with another message gets ErrKeyReused. Keys are kept for Config.RememberKeysFor.
+func IdempotencyKey(key string) Option {
+	return Option{func(h *machine.Host, r *storepb.Request) error {
+		r.IdempotencyKey = key
+		return h.CheckID("idempotency key", key)
+	}}
+}
+
+// Expect refuses the message with ErrWrongSeq unless its stream is at this sequence. Zero expects a new stream.
+func Expect(seq journal.Seq) Option {
+	return Option{func(_ *machine.Host, r *storepb.Request) error {
+		r.Message.Expect = new(uint64(seq))
+		return nil
+	}}
+}
+
+// CorrelationID puts the message, and all that follows from it, under a correlation ID of the caller's.
+func CorrelationID(id string) Option {
+	return Option{func(h *machine.Host, r *storepb.Request) error {
+		r.Message.Correlation = id
+		return checkMessageID(h, "correlation ID", id)
+	}}
+}
+
+// CausationID names the message's cause.
+func CausationID(id string) Option {
+	return Option{func(h *machine.Host, r *storepb.Request) error {
+		r.Message.Causation = id
+		return checkMessageID(h, "causation ID", id)
+	}}
+}
+
+// checkMessageID lets Baton's own message IDs pass, which are longer than the IDs within them.
+func checkMessageID(h *machine.Host, what, id string) error {
+	if s, _, ok := journal.ParseMessageID(id); ok && len(id) > h.Limits.ID && len(id) <= 5*h.Limits.ID {
+		return errors.Join(h.CheckID(what, s.Name), h.CheckID(what, s.ID))
+	}
+	return h.CheckID(what, id)
+}
+
+// Metadata attaches text to the message, and to all that follows from it, such as who asked or a trace's ID.
+// It is stored with every such turn. A message has up to 32 entries, and names and values are bounded like IDs.
+func Metadata(entries map[string]string) Option {
+	return Option{func(h *machine.Host, r *storepb.Request) error {
+		if len(r.Message.Metadata)+len(entries) > maxMetadata {
+			return fault.TooLarge.Errorf("a message has up to %d entries of metadata", maxMetadata)
+		}
+		for name, value := range entries {
+			if err := h.CheckID("name in the metadata", name); err != nil {
+				return err
+			}
+			if err := h.CheckID("metadata "+name, value); value != "" && err != nil {
+				return err
+			}
+		}
+		all := maps.Clone(entries)
+		if len(all) > 0 {
+			maps.Copy(all, r.Message.Metadata)
+			r.Message.Metadata = all
+		}
+		return nil
+	}}
+}
+
+// UntilEnded makes Send return only when the command's instance has ended, with the rejection given to Fail if there
+// was one. If the context ends first and the command is durable, Send returns its receipt with the context's error.
+func UntilEnded() Option {
+	return Option{func(_ *machine.Host, r *storepb.Request) error {
+		r.Wait = &storepb.Wait{}
+		return nil
+	}}
+}
