@@ -24,6 +24,9 @@ type change struct {
 // Empty reports whether the batch writes nothing.
 func (b *Batch) Empty() bool { return b.changes.Len() == 0 }
 
+// Size returns how many bytes have been written to the batch.
+func (b *Batch) Size() int { return b.size }
+
 // Put sets a row. The batch keeps value.
 func (b *Batch) Put(key string, value []byte) { b.put(key, value, false) }
 

@@ -38,6 +38,15 @@ func (s *Store) PartitionOf(stream Stream) keys.Partition {
 	return keys.PartitionOf(stream.ID, s.Partitions())
 }
 
+// DiskBytes returns the size of the store's files, or zero once it is closed.
+func (s *Store) DiskBytes() int64 {
+	if !s.enter() {
+		return 0
+	}
+	defer s.readers.Done()
+	return int64(s.db.Metrics().DiskSpaceUsage())
+}
+
 // Failed is closed when the store meets a storage error. From then on it writes nothing.
 func (s *Store) Failed() <-chan struct{} { return s.guard.failed }
 

@@ -79,7 +79,7 @@ func (t *Type) JSON(e Encoded) ([]byte, error) {
 	if goType.Kind() == reflect.Pointer {
 		goType = goType.Elem()
 	}
-	m, ok := reflect.New(goType).Interface().(proto.Message)
+	m, ok := reflect.TypeAssert[proto.Message](reflect.New(goType))
 	if !ok {
 		return nil, fault.Failed.Errorf("cannot decode %s: it was stored with another codec", t.Go)
 	}

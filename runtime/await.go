@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/baton/baton/internal/fault"
@@ -26,7 +27,7 @@ func Ask[E any](ctx context.Context, n *Node, id string, command any, options ..
 		r.Wait = &storepb.Wait{Event: name}
 		return nil
 	}}
-	return eventOf[E](n.start(ctx, Command(id, command, append(options[:len(options):len(options)], wait)...)).answer(ctx))
+	return eventOf[E](n.start(ctx, Command(id, command, append(slices.Clip(options), wait)...)).answer(ctx))
 }
 
 // Await returns the first event E that a stream emitted after a sequence, however long ago, or waits for it.

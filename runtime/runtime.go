@@ -47,6 +47,8 @@ type Config struct {
 	// Clock is what timers, retries and records follow. Nil is the system's. See ManualClock.
 	Clock  Clock
 	Limits Limits
+	// Observer, if set, sees commits and attempts.
+	Observer Observer
 
 	// HoldFor is how long an event waits for its instance or claim before it is listed as unmatched: 7 days.
 	HoldFor time.Duration
@@ -111,7 +113,8 @@ func Open(ctx context.Context, definitions App, c Config) (*Node, error) {
 		Wiring: c.Wiring, Store: store, Clock: c.Clock,
 		MaxActive: cmp.Or(c.MaxActive, 32<<10), PassivateAfter: cmp.Or(c.PassivateAfter, 5*time.Minute), AdmitBytes: cmp.Or(c.AdmitBytes, 32<<20),
 		Node: &turn.Node{
-			App: compiled, Log: log, HoldFor: cmp.Or(c.HoldFor, week), RememberFor: cmp.Or(c.RememberKeysFor, week), RetainFor: c.RetainEndedFor,
+			App: compiled, Log: log, Observer: c.Observer,
+			HoldFor: cmp.Or(c.HoldFor, week), RememberFor: cmp.Or(c.RememberKeysFor, week), RetainFor: c.RetainEndedFor,
 		},
 	})
 	if err != nil {

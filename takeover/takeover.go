@@ -94,7 +94,9 @@ func newStage[A, B, In any](from *process.Version[A], to *process.Version[B], ad
 func Chain[A, B, C any](first *Plan[A, B], second *Plan[B, C]) *Plan[A, C] {
 	p := &Plan[A, C]{slices.Concat(first.stages, second.stages)}
 	if end, start := first.stages[len(first.stages)-1].to, second.stages[0].from; end.Version != start.Version {
-		return p.with(func(*stage) error { return fmt.Errorf("its links do not meet: one ends at %s, and the next starts at %s", end, start) })
+		return p.with(func(*stage) error {
+			return fmt.Errorf("its links do not meet: one ends at %s, and the next starts at %s", end, start)
+		})
 	}
 	return p
 }

@@ -24,7 +24,7 @@ func (r Rejection) Error() string { return r.Text }
 
 // Is reports whether target is a rejection with the same code.
 func (r Rejection) Is(target error) bool {
-	switch t := target.(type) { //nolint:errorlint // Is compares one link of the chain.
+	switch t := target.(type) {
 	case Rejection:
 		return t.Code == r.Code
 	case *Rejection:

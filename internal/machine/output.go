@@ -20,7 +20,9 @@ type Output struct {
 }
 
 // NewOutput returns the output of a turn of the stream with this ID.
-func NewOutput(host *Host, id string, now int64) *Output { return &Output{host: host, id: id, now: now} }
+func NewOutput(host *Host, id string, now int64) *Output {
+	return &Output{host: host, id: id, now: now}
+}
 
 // ID returns the stream's ID.
 func (o *Output) ID() string { return o.id }

@@ -40,6 +40,11 @@ type Attempt struct {
 // If so, it calls finish once, at any time, and the attempt has no time-out.
 type Interceptor func(a *Attempt, finish func(messages.Encoded, error)) bool
 
+// Observer is the part of runtime.Observer that sees attempts.
+type Observer interface {
+	Attempting(ctx context.Context, call string, attempt machine.Attempt) (context.Context, func(error))
+}
+
 // Runner runs a node's attempts.
 type Runner struct {
 	*app.App
@@ -48,6 +53,7 @@ type Runner struct {
 	Dispatcher dispatch.Dispatcher
 	Log        *slog.Logger
 	Intercept  Interceptor
+	Observer   Observer
 	// Context ends when the node stops.
 	Context context.Context
 
@@ -132,10 +138,15 @@ func (r *Runner) run(a *Attempt, report func(*storepb.Message)) {
 			r.Dispatcher.Release()
 		}
 	}()
-	out, err = do(ctx, a)
+	out, err = r.do(ctx, a)
 }
 
-func do(ctx context.Context, a *Attempt) (_ messages.Encoded, err error) {
+func (r *Runner) do(ctx context.Context, a *Attempt) (_ messages.Encoded, err error) {
+	if r.Observer != nil {
+		var done func(error)
+		ctx, done = r.Observer.Attempting(ctx, a.Call, a.Attempt)
+		defer func() { done(err) }()
+	}
 	defer fault.Recover(&err)
 	return a.call.Do(ctx, a.Attempt, a.Input)
 }

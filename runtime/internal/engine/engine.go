@@ -45,8 +45,6 @@ type Wiring struct {
 	Transport func(delivery.Transport) delivery.Transport
 	// Intercept may take the attempts of any call, which then needs no binding.
 	Intercept calls.Interceptor
-	// OnTurn sees each turn before it is durable, on its partition's goroutine.
-	OnTurn func(journal.Turn)
 	// CheckDecisions fails a decision that changes its entity's state.
 	CheckDecisions bool
 }
@@ -75,6 +73,7 @@ type Engine struct {
 	runner     *calls.Runner
 	admission  *semaphore.Weighted
 	admitBytes int64
+	admitted   atomic.Int64
 	traffic    atomic.Uint64
 
 	// stopping ends when Close begins or the store fails.
@@ -113,9 +112,10 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 }
 
 func (e *Engine) assemble(c Config) {
-	e.Partitions, e.OnTurn, e.CheckDecisions = e.Store.Partitions(), c.OnTurn, c.CheckDecisions
+	e.Partitions, e.CheckDecisions = e.Store.Partitions(), c.CheckDecisions
 	e.runner = &calls.Runner{
-		App: e.App, StoreID: e.Store.ID(), Clock: e.Clock, Dispatcher: e.dispatcher, Log: e.Log, Intercept: c.Intercept, Context: e.stopping,
+		App: e.App, StoreID: e.Store.ID(), Clock: e.Clock, Dispatcher: e.dispatcher, Log: e.Log,
+		Intercept: c.Intercept, Observer: e.Observer, Context: e.stopping,
 	}
 	e.driver = rollout.NewDriver(e.Node, func(p keys.Partition, r *storepb.Request, reply func(*storepb.Answer)) {
 		e.partitions[p].Submit(&partition.Call{Request: r, Reply: reply})
@@ -127,7 +127,7 @@ func (e *Engine) assemble(c Config) {
 		Dispatcher: e.dispatcher, Clock: e.Clock, Runner: e.runner, Seed: cmp.Or(c.Seed, rand.Uint64()),
 		Actors:    actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) })),
 		MaxActive: c.MaxActive / e.Partitions, MaxActiveBytes: activeBytes / e.Partitions, PassivateAfter: c.PassivateAfter,
-		Admitted: e.admission.Release, Documented: e.documented,
+		Admitted: e.release, Documented: e.documented,
 	}
 	if c.Log != nil {
 		config.Commit = c.Log(config.Commit)
@@ -202,6 +202,14 @@ func (e *Engine) Err() error {
 		return fault.Closed
 	}
 	return nil
+}
+
+// ActiveActors counts the actors in memory.
+func (e *Engine) ActiveActors() (n int) {
+	for _, p := range e.partitions {
+		n += p.ActiveActors()
+	}
+	return n
 }
 
 // Settle returns when nothing is due at the clock's present time.

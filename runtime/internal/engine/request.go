@@ -36,6 +36,7 @@ func (e *Engine) Start(ctx context.Context, p keys.Partition, r *storepb.Request
 	}
 	t := &Ticket{engine: e, partition: e.partitions[p], over: make(chan struct{})}
 	t.call = partition.Call{Request: r, Cost: cost, Reply: t.reply}
+	e.admitted.Add(cost)
 	e.traffic.Add(1)
 	t.partition.Submit(&t.call)
 	return t, nil
@@ -65,6 +66,14 @@ func (e *Engine) admit(ctx context.Context, cost int64) error {
 	}
 	return fault.Busy.Errorf("the node is at capacity, and nothing was done: %w", ctx.Err())
 }
+
+func (e *Engine) release(cost int64) {
+	e.admitted.Add(-cost)
+	e.admission.Release(cost)
+}
+
+// AdmittedBytes returns the room that requests take at this moment.
+func (e *Engine) AdmittedBytes() int64 { return e.admitted.Load() }
 
 func (t *Ticket) reply(a *storepb.Answer) {
 	if t.latest.Store(a); !a.Waiting {

@@ -6,7 +6,9 @@ package partition
 
 import (
 	"math/rand/v2"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -61,6 +63,8 @@ type Partition struct {
 	active activeSet
 	chores chores
 	alarm  dispatch.Alarm
+
+	activeActors atomic.Int64
 
 	mu      sync.Mutex
 	arrived mail
@@ -125,6 +129,9 @@ func (p *Partition) Start() {
 
 // Wake has the partition look at its clock and its mail.
 func (p *Partition) Wake() { p.alarm.Wake() }
+
+// ActiveActors counts the actors that were in memory after the last round.
+func (p *Partition) ActiveActors() int { return int(p.activeActors.Load()) }
 
 // do leaves a task for the partition.
 func (p *Partition) do(task func()) {
@@ -191,6 +198,7 @@ func (p *Partition) run() {
 	}
 	p.env.Now = nanos.Of(p.Clock.Now())
 	next := p.work()
+	p.activeActors.Store(int64(len(p.active.byStream)))
 	if err = p.env.W.Err(); err == nil && p.sealed == nil && (p.open.wanted || p.full()) {
 		err = p.seal()
 	}
@@ -264,6 +272,11 @@ func (p *Partition) seal() error {
 	batch, err := p.env.W.Seal()
 	if err != nil {
 		return err
+	}
+	if p.Observer != nil && !batch.Empty() {
+		turns, began := p.env.Observed, time.Now()
+		p.env.Observed = nil
+		p.open.actions = slices.Insert(p.open.actions, 0, func() { p.Observer.Committed(turns, batch.Size(), time.Since(began)) })
 	}
 	p.sealed, p.open = p.open, &aftermath{}
 	p.Commit.Commit(batch, p.committed)

@@ -47,6 +47,12 @@ func ResultOf(tail *journal.Tail, t journal.Turn, now int64, err error) Result {
 	return Result{Err: err, Turn: t, End: tail.Seq, Time: t.Time}
 }
 
+// Observer is runtime.Observer.
+type Observer interface {
+	Committed(turns []journal.Turn, bytes int, took time.Duration)
+	calls.Observer
+}
+
 // Node is what the partitions of a node share.
 type Node struct {
 	App        *app.App
@@ -59,8 +65,8 @@ type Node struct {
 	RetainFor time.Duration
 	// Progressed tells the rollout driver that a partition has durably changed its progress.
 	Progressed func(rollout string, p keys.Partition)
-	// OnTurn, if set, sees each turn before it is durable.
-	OnTurn func(journal.Turn)
+	// Observer may be nil.
+	Observer Observer
 	// CheckDecisions fails a decision that changes its state.
 	CheckDecisions bool
 }
@@ -78,6 +84,8 @@ type Env struct {
 	Send func(*storepb.Message)
 	// Then runs a function once the open batch is durable.
 	Then func(func())
+	// Observed is the open batch's turns, if there is an observer.
+	Observed []journal.Turn
 
 	tallies tallies
 }
@@ -100,8 +108,8 @@ func (e *Env) Append(tail *journal.Tail, stored *storepb.Turn) journal.Turn {
 			e.Waiters.Emitted(t.Stream, r)
 		}
 	}
-	if e.OnTurn != nil {
-		e.OnTurn(t)
+	if e.Observer != nil {
+		e.Observed = append(e.Observed, t)
 	}
 	return t
 }
