@@ -23,7 +23,7 @@ func Ask[E any](ctx context.Context, n *Node, id string, command any, options ..
 	if err != nil {
 		return event, err
 	}
-	wait := Option{func(_ *machine.Host, r *storepb.Request) error {
+	wait := Option{apply: func(_ *machine.Host, r *storepb.Request) error {
 		r.Wait = &storepb.Wait{Event: name}
 		return nil
 	}}

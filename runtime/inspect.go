@@ -163,18 +163,26 @@ func (n *Node) readInstance(ctx context.Context, s journal.Stream, read func(ins
 
 func summaryOf(stored instance.Stored) Summary {
 	h, v := stored.Head, stored.Version()
-	s := Summary{Stream: stored.Stream, Process: v.Process, Version: int(v.Number), Started: nanos.Time(h.Started)}
-	switch {
-	case h.Parking != nil:
-		s.Status = Parked
-	case stored.Live():
-		s.Status = Running
-	case h.Phase == storepb.Head_ENDED:
-		s.Status, s.Ended = Ended, nanos.Time(h.Ended)
-	default:
-		s = Summary{Stream: stored.Stream, Process: stored.Stream.Name, Status: NotStarted}
+	s := Summary{Stream: stored.Stream, Process: stored.Stream.Name, Status: statusOf(h.Phase, h.Parking != nil)}
+	if s.Status != NotStarted {
+		s.Process, s.Version, s.Started = v.Process, int(v.Number), nanos.Time(h.Started)
+	}
+	if s.Status == Ended {
+		s.Ended = nanos.Time(h.Ended)
 	}
 	return s
+}
+
+func statusOf(phase storepb.Head_Phase, parked bool) Status {
+	switch {
+	case parked:
+		return Parked
+	case phase == storepb.Head_UNSTARTED:
+		return NotStarted
+	case phase == storepb.Head_ENDED:
+		return Ended
+	}
+	return Running
 }
 
 func (n *Node) stateJSON(version keys.Version, state []byte) json.RawMessage {

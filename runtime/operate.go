@@ -26,6 +26,13 @@ func (n *Node) Skip(ctx context.Context, instances ...journal.Stream) error {
 	return n.operate(ctx, instances, storepb.Message_SKIP, nil)
 }
 
+// SkipAt is Skip for an instance that is still at the sequence that Inspect showed, and otherwise returns ErrWrongSeq.
+// So a repeat cannot drop a second input.
+func (n *Node) SkipAt(ctx context.Context, instance journal.Stream, seq journal.Seq) error {
+	_, err := n.operation(ctx, instance, &storepb.Message{Kind: storepb.Message_SKIP, Expect: new(uint64(seq))}).answer(ctx)
+	return err
+}
+
 // Terminate ends instances at once, with process.ErrTerminated. No rule runs, so nothing is compensated.
 // Their timers and started calls stop, fired calls go on, and messages that wait for them are late.
 func (n *Node) Terminate(ctx context.Context, instances ...journal.Stream) error {
@@ -44,15 +51,18 @@ func (n *Node) MoveTimers(ctx context.Context, timer process.Timer, to time.Time
 }
 
 func (n *Node) operate(ctx context.Context, instances []journal.Stream, kind storepb.Message_Kind, r *storepb.Record) error {
-	return each(ctx, instances, func(s journal.Stream) sent { return n.operation(ctx, s, kind, r) })
+	return each(ctx, instances, func(s journal.Stream) sent {
+		return n.operation(ctx, s, &storepb.Message{Kind: kind, Record: r.CloneVT()})
+	})
 }
 
-func (n *Node) operation(ctx context.Context, s journal.Stream, kind storepb.Message_Kind, r *storepb.Record) sent {
+func (n *Node) operation(ctx context.Context, s journal.Stream, m *storepb.Message) sent {
 	s, err := n.instance(s)
 	if err != nil {
 		return sent{err: err}
 	}
-	return n.post(ctx, &storepb.Request{Message: &storepb.Message{Kind: kind, To: turn.Address(s), Record: r.CloneVT()}})
+	m.To = turn.Address(s)
+	return n.post(ctx, &storepb.Request{Message: m})
 }
 
 // each starts a request for every item before it waits for any, so that they share fsyncs.

@@ -16,12 +16,14 @@ const maxMetadata = 32
 // Option changes one Send, Publish or Ask.
 type Option struct {
 	apply func(*machine.Host, *storepb.Request) error
+	// read, if set, sees the answer to an accepted request.
+	read func(sent, *storepb.Answer)
 }
 
 // IdempotencyKey makes a repeat harmless: the same key, to the same stream, gets the first answer, even if that
 // was a rejection. The same key with another message gets ErrKeyReused. Keys are kept for Config.RememberKeysFor.
 func IdempotencyKey(key string) Option {
-	return Option{func(h *machine.Host, r *storepb.Request) error {
+	return Option{apply: func(h *machine.Host, r *storepb.Request) error {
 		r.IdempotencyKey = key
 		return h.CheckID("idempotency key", key)
 	}}
@@ -29,7 +31,7 @@ func IdempotencyKey(key string) Option {
 
 // Expect refuses the message with ErrWrongSeq unless its stream is at this sequence. Zero expects a new stream.
 func Expect(seq journal.Seq) Option {
-	return Option{func(_ *machine.Host, r *storepb.Request) error {
+	return Option{apply: func(_ *machine.Host, r *storepb.Request) error {
 		r.Message.Expect = new(uint64(seq))
 		return nil
 	}}
@@ -37,7 +39,7 @@ func Expect(seq journal.Seq) Option {
 
 // CorrelationID puts the message, and all that follows from it, under a correlation ID of the caller's.
 func CorrelationID(id string) Option {
-	return Option{func(h *machine.Host, r *storepb.Request) error {
+	return Option{apply: func(h *machine.Host, r *storepb.Request) error {
 		r.Message.Correlation = id
 		return checkMessageID(h, "correlation ID", id)
 	}}
@@ -45,7 +47,7 @@ func CorrelationID(id string) Option {
 
 // CausationID names the message's cause.
 func CausationID(id string) Option {
-	return Option{func(h *machine.Host, r *storepb.Request) error {
+	return Option{apply: func(h *machine.Host, r *storepb.Request) error {
 		r.Message.Causation = id
 		return checkMessageID(h, "causation ID", id)
 	}}
@@ -62,7 +64,7 @@ func checkMessageID(h *machine.Host, what, id string) error {
 // Metadata attaches text to the message, and to all that follows from it, such as who asked or a trace's ID.
 // It is stored with every such turn. A message has up to 32 entries, and names and values are bounded like IDs.
 func Metadata(entries map[string]string) Option {
-	return Option{func(h *machine.Host, r *storepb.Request) error {
+	return Option{apply: func(h *machine.Host, r *storepb.Request) error {
 		if len(r.Message.Metadata)+len(entries) > maxMetadata {
 			return fault.TooLarge.Errorf("a message has up to %d entries of metadata", maxMetadata)
 		}
@@ -86,8 +88,30 @@ func Metadata(entries map[string]string) Option {
 // UntilEnded makes Send return only when the command's instance has ended, with the rejection given to Fail if there
 // was one. If the context ends first and the command is durable, Send returns its receipt with the context's error.
 func UntilEnded() Option {
-	return Option{func(_ *machine.Host, r *storepb.Request) error {
+	return Option{apply: func(_ *machine.Host, r *storepb.Request) error {
 		r.Wait = &storepb.Wait{}
 		return nil
 	}}
+}
+
+// WithRecords sets *records to the records of the accepted turn, which saves reading them back.
+func WithRecords(records *[]journal.Record) Option {
+	return Option{
+		apply: func(_ *machine.Host, r *storepb.Request) error {
+			r.WantsTurn = true
+			return nil
+		},
+		read: func(s sent, a *storepb.Answer) {
+			t := journal.Turn{Turn: a.Turn, Stream: s.to, Partition: int(s.partition), Last: journal.Seq(a.Seq)}
+			*records = make([]journal.Record, len(t.GetRecords()))
+			for i := range *records {
+				(*records)[i] = t.Record(i)
+			}
+		},
+	}
+}
+
+// WithStatus sets *status to where the instance stands when its accepted command is answered.
+func WithStatus(status *Status) Option {
+	return Option{read: func(_ sent, a *storepb.Answer) { *status = statusOf(a.Phase, a.Parked) }}
 }

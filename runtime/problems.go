@@ -122,7 +122,7 @@ func (n *Node) resolveProblem(ctx context.Context, id string, retry bool) (s sen
 		if retry {
 			kind = storepb.Message_RESUME
 		}
-		return n.operation(ctx, journal.Stream{Name: name, ID: id}, kind, nil)
+		return n.operation(ctx, journal.Stream{Name: name, ID: id}, &storepb.Message{Kind: kind})
 	}
 	var p keys.Partition
 	r := &storepb.Resolution{Retry: retry}

@@ -49,7 +49,10 @@ func (n *Node) newRollout(plan takeover.Definition, o takeover.Options) (*storep
 	}
 	r := &storepb.Rollout{
 		Family: n.engine.App.Families[from.Process].Name, From: catalog.Stored(from), To: catalog.Stored(to),
-		Lazy: o.Lazy, MaxParked: takeover.DefaultMaxParked,
+		Lazy: o.Lazy, MaxParked: takeover.DefaultMaxParked, IdempotencyKey: o.IdempotencyKey,
+	}
+	if err := n.engine.App.CheckID("idempotency key", o.IdempotencyKey); o.IdempotencyKey != "" && err != nil {
+		return nil, err
 	}
 	return r, n.widen(r, o)
 }
@@ -79,8 +82,30 @@ func (n *Node) widen(r *storepb.Rollout, o takeover.Options) error {
 	return nil
 }
 
-// launch stores a new rollout.
+// earlier returns the ID of the rollout that r would repeat, or "".
+func earlier(s *catalog.State, r *storepb.Rollout) (string, error) {
+	for _, other := range s.Rollouts() {
+		switch {
+		case r.Undoes != "" && other.Undoes == r.Undoes && other.Status != storepb.Rollout_STOPPED:
+			return other.Id, nil
+		case r.IdempotencyKey == "" || other.IdempotencyKey != r.IdempotencyKey:
+		case catalog.Version(other.From) == catalog.Version(r.From) && catalog.Version(other.To) == catalog.Version(r.To):
+			return other.Id, nil
+		default:
+			return "", fault.KeyReused.Errorf("the idempotency key %q was used for %s, which has another plan", r.IdempotencyKey, other.Id)
+		}
+	}
+	return "", nil
+}
+
+// launch stores a new rollout, unless it repeats one.
 func (n *Node) launch(ctx context.Context, r *storepb.Rollout) (*Rollout, error) {
+	id, err := earlier(n.engine.Catalog.Load(), r)
+	if err != nil {
+		return nil, err
+	} else if id != "" {
+		return &Rollout{id, n}, nil
+	}
 	// Two that lead opposite ways could pass an instance back and forth for ever.
 	for _, other := range n.engine.Catalog.Load().Rollouts() {
 		if other.Family == r.Family && other.Status != storepb.Rollout_STOPPED && n.upward(other) != n.upward(r) {
@@ -90,16 +115,19 @@ func (n *Node) launch(ctx context.Context, r *storepb.Rollout) (*Rollout, error)
 		}
 	}
 	r.Created, r.Pass = nanos.Of(n.Now()), 1
-	err := n.engine.Update(ctx, func(s *catalog.State) (*storepb.Document, error) {
-		r = r.CloneVT()
-		r.Id = fmt.Sprint("rollout-", len(s.Rollouts())+1)
+	err = n.engine.Update(ctx, func(s *catalog.State) (_ *storepb.Document, err error) {
+		if id, err = earlier(s, r); id != "" || err != nil {
+			return nil, err
+		}
+		id, r = fmt.Sprint("rollout-", len(s.Rollouts())+1), r.CloneVT()
+		r.Id = id
 		return &storepb.Document{Rollout: r}, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	n.engine.Log.Info("a rollout has started", "rollout", r.Id, "from", machine.Label(catalog.Version(r.From)), "to", machine.Label(catalog.Version(r.To)))
-	return &Rollout{r.Id, n}, nil
+	n.engine.Log.Info("a rollout has started", "rollout", id, "from", machine.Label(catalog.Version(r.From)), "to", machine.Label(catalog.Version(r.To)))
+	return &Rollout{id, n}, nil
 }
 
 func (n *Node) upward(r *storepb.Rollout) bool {
@@ -201,11 +229,6 @@ func (r *Rollout) quiesce(ctx context.Context) error {
 // It does not change the promoted version. Asked twice, it returns the first rollback.
 func (r *Rollout) Rollback(ctx context.Context) (*Rollout, error) {
 	n := r.node
-	for _, other := range n.engine.Catalog.Load().Rollouts() {
-		if other.Undoes == r.ID && other.Status != storepb.Rollout_STOPPED {
-			return &Rollout{other.Id, n}, nil
-		}
-	}
 	old := n.engine.Catalog.Load().Rollout(r.ID)
 	if v := n.engine.App.Version(catalog.Version(old.From)); v == nil || v.Retired() {
 		return nil, fault.Conflict.Errorf("this build lacks the rules of %s, so nothing can move back to it", machine.Label(catalog.Version(old.From)))

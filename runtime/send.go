@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/nanos"
 	"github.com/baton/baton/journal"
+	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/engine"
 	"github.com/baton/baton/runtime/internal/turn"
@@ -70,16 +71,24 @@ func (n *Node) Submit(ctx context.Context, inputs ...Input) ([]Result, error) {
 
 // sent is a request that the node has taken, or why it has not.
 type sent struct {
-	to     journal.Stream
-	ticket *engine.Ticket
-	err    error
+	to        journal.Stream
+	partition keys.Partition
+	options   []Option
+	ticket    *engine.Ticket
+	err       error
 }
 
 func (s sent) answer(ctx context.Context) (*storepb.Answer, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	return s.ticket.Wait(ctx)
+	a, err := s.ticket.Wait(ctx)
+	for _, o := range s.options {
+		if o.read != nil && (err == nil || a.GetAccepted()) {
+			o.read(s, a)
+		}
+	}
+	return a, err
 }
 
 func (s sent) receipt(ctx context.Context) (journal.Receipt, error) {
@@ -95,12 +104,15 @@ func (n *Node) start(ctx context.Context, in Input) sent {
 	if err != nil {
 		return sent{err: err}
 	}
-	return n.post(ctx, r)
+	s := n.post(ctx, r)
+	s.options = in.options
+	return s
 }
 
 func (n *Node) post(ctx context.Context, r *storepb.Request) sent {
 	s := sent{to: turn.Stream(r.Message.To)}
-	s.ticket, s.err = n.engine.Start(ctx, n.engine.Store.PartitionOf(s.to), r)
+	s.partition = n.engine.Store.PartitionOf(s.to)
+	s.ticket, s.err = n.engine.Start(ctx, s.partition, r)
 	return s
 }
 

@@ -25,6 +25,8 @@ type Options struct {
 	// MaxParked pauses the rollout when more than this many moved instances have parked.
 	// Zero takes DefaultMaxParked, and a negative number never pauses.
 	MaxParked int
+	// IdempotencyKey makes a repeat harmless: with the same key and plan, Rollout returns the first rollout.
+	IdempotencyKey string
 }
 
 // Result is what a handoff would do with one instance.

@@ -412,9 +412,10 @@ type Rollout struct {
 	// Goes up when it is resumed or widened, which sends every cursor back to the start.
 	Pass uint32 `protobuf:"varint,14,opt,name=pass,proto3" json:"pass,omitempty"`
 	// The rollout that this one rolls back.
-	Undoes        string `protobuf:"bytes,15,opt,name=undoes,proto3" json:"undoes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Undoes         string `protobuf:"bytes,15,opt,name=undoes,proto3" json:"undoes,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,16,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Rollout) Reset() {
@@ -548,6 +549,13 @@ func (x *Rollout) GetPass() uint32 {
 func (x *Rollout) GetUndoes() string {
 	if x != nil {
 		return x.Undoes
+	}
+	return ""
+}
+
+func (x *Rollout) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
 	}
 	return ""
 }
@@ -789,7 +797,7 @@ const file_messages_storepb_catalog_proto_rawDesc = "" +
 	"\n" +
 	"ShapeEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf5\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9e\x04\n" +
 	"\aRollout\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06family\x18\x02 \x01(\tR\x06family\x12(\n" +
@@ -808,7 +816,8 @@ const file_messages_storepb_catalog_proto_rawDesc = "" +
 	"max_parked\x18\f \x01(\x03R\tmaxParked\x12'\n" +
 	"\x0fparked_accepted\x18\r \x01(\x03R\x0eparkedAccepted\x12\x12\n" +
 	"\x04pass\x18\x0e \x01(\rR\x04pass\x12\x16\n" +
-	"\x06undoes\x18\x0f \x01(\tR\x06undoes\"8\n" +
+	"\x06undoes\x18\x0f \x01(\tR\x06undoes\x12'\n" +
+	"\x0fidempotency_key\x18\x10 \x01(\tR\x0eidempotencyKey\"8\n" +
 	"\x06Status\x12\v\n" +
 	"\aRUNNING\x10\x00\x12\n" +
 	"\n" +

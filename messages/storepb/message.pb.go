@@ -516,8 +516,10 @@ type Request struct {
 	Resolution     *Resolution            `protobuf:"bytes,4,opt,name=resolution,proto3" json:"resolution,omitempty"`
 	IdempotencyKey string                 `protobuf:"bytes,5,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	Wait           *Wait                  `protobuf:"bytes,6,opt,name=wait,proto3" json:"wait,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Put the turn in the answer.
+	WantsTurn     bool `protobuf:"varint,7,opt,name=wants_turn,json=wantsTurn,proto3" json:"wants_turn,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Request) Reset() {
@@ -590,6 +592,13 @@ func (x *Request) GetWait() *Wait {
 		return x.Wait
 	}
 	return nil
+}
+
+func (x *Request) GetWantsTurn() bool {
+	if x != nil {
+		return x.WantsTurn
+	}
+	return false
 }
 
 // Wait holds the answer back until the stream has an event, or with no event named, until its instance has ended.
@@ -714,7 +723,11 @@ type Answer struct {
 	// How many handoffs a slice offered.
 	Offered uint32 `protobuf:"varint,8,opt,name=offered,proto3" json:"offered,omitempty"`
 	// The failure is how the wait ended. The request itself was accepted.
-	Accepted      bool `protobuf:"varint,9,opt,name=accepted,proto3" json:"accepted,omitempty"`
+	Accepted bool  `protobuf:"varint,9,opt,name=accepted,proto3" json:"accepted,omitempty"`
+	Turn     *Turn `protobuf:"bytes,10,opt,name=turn,proto3" json:"turn,omitempty"`
+	// Where an instance stands at the time of the answer.
+	Phase         Head_Phase `protobuf:"varint,11,opt,name=phase,proto3,enum=baton.store.Head_Phase" json:"phase,omitempty"`
+	Parked        bool       `protobuf:"varint,12,opt,name=parked,proto3" json:"parked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -808,6 +821,27 @@ func (x *Answer) GetOffered() uint32 {
 func (x *Answer) GetAccepted() bool {
 	if x != nil {
 		return x.Accepted
+	}
+	return false
+}
+
+func (x *Answer) GetTurn() *Turn {
+	if x != nil {
+		return x.Turn
+	}
+	return nil
+}
+
+func (x *Answer) GetPhase() Head_Phase {
+	if x != nil {
+		return x.Phase
+	}
+	return Head_UNSTARTED
+}
+
+func (x *Answer) GetParked() bool {
+	if x != nil {
+		return x.Parked
 	}
 	return false
 }
@@ -1144,7 +1178,7 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x06number\x18\x03 \x01(\x04R\x06number\x120\n" +
 	"\bmessages\x18\x04 \x03(\v2\x14.baton.store.MessageR\bmessages\"\x1f\n" +
 	"\aCounter\x12\x14\n" +
-	"\x05value\x18\x01 \x01(\x04R\x05value\"\x9f\x02\n" +
+	"\x05value\x18\x01 \x01(\x04R\x05value\"\xbe\x02\n" +
 	"\aRequest\x12.\n" +
 	"\amessage\x18\x01 \x01(\v2\x14.baton.store.MessageR\amessage\x12(\n" +
 	"\x05slice\x18\x02 \x01(\v2\x12.baton.store.SliceR\x05slice\x121\n" +
@@ -1153,14 +1187,16 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"resolution\x18\x04 \x01(\v2\x17.baton.store.ResolutionR\n" +
 	"resolution\x12'\n" +
 	"\x0fidempotency_key\x18\x05 \x01(\tR\x0eidempotencyKey\x12%\n" +
-	"\x04wait\x18\x06 \x01(\v2\x11.baton.store.WaitR\x04wait\"2\n" +
+	"\x04wait\x18\x06 \x01(\v2\x11.baton.store.WaitR\x04wait\x12\x1d\n" +
+	"\n" +
+	"wants_turn\x18\a \x01(\bR\twantsTurn\"2\n" +
 	"\x04Wait\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\tR\x05event\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\x04R\x05after\":\n" +
 	"\n" +
 	"Resolution\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
-	"\x05retry\x18\x02 \x01(\bR\x05retry\"\xa2\x02\n" +
+	"\x05retry\x18\x02 \x01(\bR\x05retry\"\x90\x03\n" +
 	"\x06Answer\x12.\n" +
 	"\afailure\x18\x01 \x01(\v2\x14.baton.store.FailureR\afailure\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x10\n" +
@@ -1170,7 +1206,11 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x05event\x18\x06 \x01(\v2\x13.baton.store.RecordR\x05event\x121\n" +
 	"\bprogress\x18\a \x01(\v2\x15.baton.store.ProgressR\bprogress\x12\x18\n" +
 	"\aoffered\x18\b \x01(\rR\aoffered\x12\x1a\n" +
-	"\baccepted\x18\t \x01(\bR\baccepted\"M\n" +
+	"\baccepted\x18\t \x01(\bR\baccepted\x12%\n" +
+	"\x04turn\x18\n" +
+	" \x01(\v2\x11.baton.store.TurnR\x04turn\x12-\n" +
+	"\x05phase\x18\v \x01(\x0e2\x17.baton.store.Head.PhaseR\x05phase\x12\x16\n" +
+	"\x06parked\x18\f \x01(\bR\x06parked\"M\n" +
 	"\n" +
 	"Remembered\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\fR\x04hash\x12+\n" +
@@ -1232,6 +1272,8 @@ var file_messages_storepb_message_proto_goTypes = []any{
 	(*Document)(nil),   // 18: baton.store.Document
 	(*Failure)(nil),    // 19: baton.store.Failure
 	(*Progress)(nil),   // 20: baton.store.Progress
+	(*Turn)(nil),       // 21: baton.store.Turn
+	(Head_Phase)(0),    // 22: baton.store.Head.Phase
 }
 var file_messages_storepb_message_proto_depIdxs = []int32{
 	0,  // 0: baton.store.Message.kind:type_name -> baton.store.Message.Kind
@@ -1249,15 +1291,17 @@ var file_messages_storepb_message_proto_depIdxs = []int32{
 	19, // 12: baton.store.Answer.failure:type_name -> baton.store.Failure
 	15, // 13: baton.store.Answer.event:type_name -> baton.store.Record
 	20, // 14: baton.store.Answer.progress:type_name -> baton.store.Progress
-	8,  // 15: baton.store.Remembered.answer:type_name -> baton.store.Answer
-	1,  // 16: baton.store.Problem.kind:type_name -> baton.store.Problem.Kind
-	14, // 17: baton.store.Problem.stream:type_name -> baton.store.Stream
-	2,  // 18: baton.store.Problem.message:type_name -> baton.store.Message
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	21, // 15: baton.store.Answer.turn:type_name -> baton.store.Turn
+	22, // 16: baton.store.Answer.phase:type_name -> baton.store.Head.Phase
+	8,  // 17: baton.store.Remembered.answer:type_name -> baton.store.Answer
+	1,  // 18: baton.store.Problem.kind:type_name -> baton.store.Problem.Kind
+	14, // 19: baton.store.Problem.stream:type_name -> baton.store.Stream
+	2,  // 20: baton.store.Problem.message:type_name -> baton.store.Message
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_messages_storepb_message_proto_init() }

@@ -45,6 +45,8 @@ type Wiring struct {
 	Transport func(delivery.Transport) delivery.Transport
 	// Intercept may take the attempts of any call, which then needs no binding.
 	Intercept calls.Interceptor
+	// InterceptAsk names the asks that go to Intercept as attempts, and not to their receivers.
+	InterceptAsk func(call string) bool
 	// CheckDecisions fails a decision that changes its entity's state.
 	CheckDecisions bool
 }
@@ -112,7 +114,7 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 }
 
 func (e *Engine) assemble(c Config) {
-	e.Partitions, e.CheckDecisions = e.Store.Partitions(), c.CheckDecisions
+	e.Partitions, e.InterceptAsk, e.CheckDecisions = e.Store.Partitions(), c.InterceptAsk, c.CheckDecisions
 	e.runner = &calls.Runner{
 		App: e.App, StoreID: e.Store.ID(), Clock: e.Clock, Dispatcher: e.dispatcher, Log: e.Log,
 		Intercept: c.Intercept, Observer: e.Observer, Context: e.stopping,

@@ -20,6 +20,11 @@ import (
 
 func isAsk(p *storepb.Pending) bool { return p.Type != "" }
 
+// sendsCommand reports whether a call is an ask that really goes to its receiver.
+func (i *Instance) sendsCommand(p *storepb.Pending) bool {
+	return isAsk(p) && (i.env.InterceptAsk == nil || !i.env.InterceptAsk(p.Name))
+}
+
 func input(p *storepb.Pending) messages.Encoded {
 	return messages.Encoded{Type: p.Type, Codec: messages.Codec(p.Codec), Data: p.Data}
 }
@@ -55,7 +60,7 @@ func (i *Instance) fire(p *storepb.Pending) {
 // launch sends an ask, or begins a call's attempts. The caller stores p.
 func (i *Instance) launch(p *storepb.Pending) {
 	switch {
-	case isAsk(p):
+	case i.sendsCommand(p):
 		to := journal.Stream{Name: i.env.App.Owners[p.Type], ID: cmp.Or(p.Tag, i.Stream.ID)}
 		m := &storepb.Message{
 			Kind: storepb.Message_COMMAND, To: turn.Address(to), From: turn.Address(i.Stream),
@@ -97,7 +102,7 @@ func (i *Instance) wait(p *storepb.Pending, until int64) {
 func (i *Instance) endAttempts(p *storepb.Pending) {
 	if p.InFlight {
 		i.Head.AttemptsInFlight--
-	} else if !p.Settled && !isAsk(p) {
+	} else if !p.Settled && !i.sendsCommand(p) {
 		i.env.Calls.Queue(p.Name).Remove(p.Due, i.Stream, p.Id)
 	}
 	p.InFlight, p.Due = false, 0

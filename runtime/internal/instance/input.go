@@ -28,11 +28,6 @@ func (i *Instance) halted() bool {
 
 // commandFromOutside never holds, queues or parks: an error must not take effect later.
 func (i *Instance) commandFromOutside(m *storepb.Message) (journal.Turn, error) {
-	if m.Expect != nil {
-		if err := i.tail.Expect(journal.Seq(*m.Expect)); err != nil {
-			return journal.Turn{}, err
-		}
-	}
 	i.beforeInput()
 	switch {
 	case i.Head.Parking != nil:

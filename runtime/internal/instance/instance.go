@@ -85,11 +85,16 @@ func (i *Instance) Receive(m *storepb.Message) turn.Result {
 		i.save()
 	}
 	result := turn.ResultOf(i.tail, t, i.now(), err)
-	result.Instance, result.Phase, result.Failure = true, i.Head.Phase, i.Head.Failure
+	result.Instance, result.Parked, result.Phase, result.Failure = true, i.Head.Parking != nil, i.Head.Phase, i.Head.Failure
 	return result
 }
 
 func (i *Instance) dispatch(m *storepb.Message) (journal.Turn, error) {
+	if m.Expect != nil {
+		if err := i.tail.Expect(journal.Seq(*m.Expect)); err != nil {
+			return journal.Turn{}, err
+		}
+	}
 	switch m.Kind {
 	case storepb.Message_COMMAND:
 		if m.From == nil {

@@ -3,6 +3,7 @@ package partition
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"slices"
 
 	"github.com/baton/baton/internal/fault"
@@ -94,6 +95,9 @@ func (p *Partition) message(c *Call) *storepb.Answer {
 		p.env.W.Insert(key, &storepb.Remembered{Hash: hash, Answer: answer})
 		p.chores.remembered = append(p.chores.remembered, []byte(key))
 	}
+	if c.WantsTurn {
+		answer.Turn = result.Turn.Turn
+	}
 	p.await(c, answer, result)
 	return answer
 }
@@ -113,16 +117,17 @@ func (p *Partition) repeat(c *Call, first *storepb.Remembered, hash []byte) *sto
 	if first.Answer == nil {
 		first.Answer = &storepb.Answer{}
 	}
-	if c.Wait != nil {
-		p.await(c, first.Answer, p.deliver(&storepb.Message{Kind: storepb.Message_PROBE, To: c.Message.To}))
+	if a := first.Answer; c.WantsTurn && a.First <= a.Seq {
+		a.Turn = journal.Load[storepb.Turn](p.env.W, p.env.W.Partition().Turn(turn.Stream(c.Message.To), a.Seq))
 	}
+	p.await(c, first.Answer, p.deliver(&storepb.Message{Kind: storepb.Message_PROBE, To: c.Message.To}))
 	return first.Answer
 }
 
 // await completes the answer of a call that waits, if what it waits for has happened or cannot.
 // Otherwise it marks the answer as the first of two.
 func (p *Partition) await(c *Call, answer *storepb.Answer, now turn.Result) {
-	if c.Wait == nil || answer.Failure != nil {
+	if answer.Phase, answer.Parked = now.Phase, now.Parked; c.Wait == nil || answer.Failure != nil {
 		return
 	}
 	answer.Accepted = true
@@ -136,9 +141,11 @@ func (p *Partition) await(c *Call, answer *storepb.Answer, now turn.Result) {
 	case c.Wait.Event != "" && (ended || now.Phase == storepb.Head_ENDING || !now.Instance && c.Message.Kind != storepb.Message_PROBE):
 		answer.Failure = turn.NoAnswer(now.Failure)
 	default:
-		last := &storepb.Answer{First: answer.First, Seq: answer.Seq, Time: answer.Time, Accepted: true}
+		last := &storepb.Answer{First: answer.First, Seq: answer.Seq, Time: answer.Time, Turn: answer.Turn, Accepted: true, Phase: storepb.Head_RUNNING}
 		answer.Waiting, c.waiter = true, &turn.Waiter{Event: c.Wait.Event, Done: func(event *storepb.Record, failure *storepb.Failure) {
-			last.Event, last.Failure = event, failure
+			if last.Event, last.Failure = event, failure; c.Wait.Event == "" && !errors.Is(fault.Load(failure), fault.Closed) {
+				last.Phase = storepb.Head_ENDED
+			}
 			p.then(func() { c.Reply(last) })
 		}}
 		p.env.Waiters.Add(turn.Stream(c.Message.To), c.waiter)

@@ -33,8 +33,9 @@ type Result struct {
 	// End is the stream's sequence now, which later turns may have moved on.
 	End  journal.Seq
 	Time int64
-	// Phase and Failure are an instance's.
+	// Parked, Phase and Failure are an instance's.
 	Instance bool
+	Parked   bool
 	Phase    storepb.Head_Phase
 	Failure  *storepb.Failure
 }
@@ -67,6 +68,8 @@ type Node struct {
 	Progressed func(rollout string, p keys.Partition)
 	// Observer may be nil.
 	Observer Observer
+	// InterceptAsk, if set, names the asks that a test answers in place of their receivers.
+	InterceptAsk func(call string) bool
 	// CheckDecisions fails a decision that changes its state.
 	CheckDecisions bool
 }
