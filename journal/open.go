@@ -26,7 +26,7 @@ const FormatVersion = 1
 // Defaults of Options.
 const (
 	DefaultPartitions = 16
-	DefaultCacheSize  = 96 << 20
+	DefaultCacheSize  = 64 << 20
 )
 
 // Options are the settings of a store. The zero value is right for most uses.
@@ -128,7 +128,7 @@ func (s *Store) pebbleOptions(o Options) *pebble.Options {
 		Logger:                s.guard,
 		FormatMajorVersion:    pebble.FormatValueSeparation,
 		CacheSize:             cache,
-		MemTableSize:          uint64(min(cache/3, 256<<20)), // Two are charged to the cache.
+		MemTableSize:          uint64(min(cache/4, 256<<20)), // Two are charged to the cache.
 		L0CompactionThreshold: 8,
 		L0StopWritesThreshold: 48,
 		LBaseMaxBytes:         256 << 20,

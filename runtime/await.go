@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/internal/machine"
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/messages/storepb"
@@ -23,11 +22,11 @@ func Ask[E any](ctx context.Context, n *Node, id string, command any, options ..
 	if err != nil {
 		return event, err
 	}
-	wait := Option{apply: func(_ *machine.Host, r *storepb.Request) error {
-		r.Wait = &storepb.Wait{Event: name}
-		return nil
-	}}
-	return eventOf[E](n.start(ctx, Command(id, command, append(slices.Clip(options), wait)...)).answer(ctx))
+	var answer messages.Encoded
+	if _, err := n.Send(ctx, id, command, append(slices.Clip(options), UntilEvent(name, &answer))...); err != nil {
+		return event, err
+	}
+	return messages.Decode[E](answer)
 }
 
 // Await returns the first event E that a stream emitted after a sequence, however long ago, or waits for it.
@@ -37,23 +36,29 @@ func Await[E any](ctx context.Context, n *Node, stream journal.Stream, after jou
 	if err != nil {
 		return event, err
 	}
-	// Searching here leaves the partition only what is written meanwhile.
-	for r, err := range n.Forward(ctx, stream, after) {
-		if err != nil {
-			return event, err
-		}
-		if after = r.Seq; r.Kind == journal.Event && r.Type == name {
-			return messages.Decode[E](r.Encoded)
-		}
-	}
-	return eventOf[E](n.probe(ctx, n.resolve(stream), &storepb.Wait{Event: name, After: uint64(after)}))
-}
-
-func eventOf[E any](a *storepb.Answer, err error) (event E, _ error) {
+	answer, err := n.AwaitEvent(ctx, stream, after, name)
 	if err != nil {
 		return event, err
 	}
-	return messages.Decode[E](journal.Payload(a.Event))
+	return messages.Decode[E](answer)
+}
+
+// AwaitEvent is Await for code that knows the event only by its name.
+func (n *Node) AwaitEvent(ctx context.Context, stream journal.Stream, after journal.Seq, name string) (messages.Encoded, error) {
+	if err := messages.CheckName(name); err != nil {
+		return messages.Encoded{}, err
+	}
+	// Searching here leaves the partition only what is written meanwhile.
+	for r, err := range n.Forward(ctx, stream, after) {
+		if after = r.Seq; err != nil || r.Kind == journal.Event && r.Type == name {
+			return r.Encoded, err
+		}
+	}
+	a, err := n.probe(ctx, n.resolve(stream), &storepb.Wait{Event: name, After: uint64(after)})
+	if err != nil {
+		return messages.Encoded{}, err
+	}
+	return journal.Payload(a.Event), nil
 }
 
 // Wait returns when an instance has ended: with nil, or with the rejection given to Fail.

@@ -1,8 +1,10 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"github.com/baton/baton/internal/fault"
@@ -37,6 +39,11 @@ func (n *Node) FindPlan(from, to VersionName) (takeover.Definition, error) {
 }
 
 func (name VersionName) is(v keys.Version) bool { return name == VersionName{v.Process, int(v.Number)} }
+
+// Types returns the message types that the app's definitions name, sorted by name.
+func (n *Node) Types() []*messages.Type {
+	return slices.SortedFunc(maps.Values(n.engine.App.Types), func(a, b *messages.Type) int { return cmp.Compare(a.Name, b.Name) })
+}
 
 // FindType returns a message type that a definition names and, if it is a command, the entity or process that takes it.
 func (n *Node) FindType(name string) (t *messages.Type, owner string, err error) {

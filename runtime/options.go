@@ -7,6 +7,7 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/machine"
 	"github.com/baton/baton/journal"
+	"github.com/baton/baton/messages"
 	"github.com/baton/baton/messages/storepb"
 )
 
@@ -92,6 +93,21 @@ func UntilEnded() Option {
 		r.Wait = &storepb.Wait{}
 		return nil
 	}}
+}
+
+// UntilEvent makes Send wait as Ask does, for code that knows the event only by its name. It sets *event.
+func UntilEvent(name string, event *messages.Encoded) Option {
+	return Option{
+		apply: func(_ *machine.Host, r *storepb.Request) error {
+			r.Wait = &storepb.Wait{Event: name}
+			return messages.CheckName(name)
+		},
+		read: func(_ sent, a *storepb.Answer) {
+			if a.Event != nil {
+				*event = journal.Payload(a.Event)
+			}
+		},
+	}
 }
 
 // WithRecords sets *records to the records of the accepted turn, which saves reading them back.

@@ -60,11 +60,11 @@ type Config struct {
 
 	// Partitions is fixed when the store is created: 16. Zero opens a store with any number.
 	Partitions int
-	// MaxActive bounds the actors that stay in memory between turns: 32,768.
+	// MaxActive bounds the actors that stay in memory between turns: 16,384.
 	MaxActive int
 	// PassivateAfter is how long an idle actor stays in memory, at least: 5 minutes.
 	PassivateAfter time.Duration
-	// CacheBytes is the memory for Pebble's block cache and write buffers: 96 MiB.
+	// CacheBytes is the memory for Pebble's block cache and write buffers: 64 MiB.
 	CacheBytes int64
 	// AdmitBytes bounds the commands and events that wait for their commit, each counted as 1 KiB more than
 	// its size: 32 MiB. Beyond it, callers wait within their deadline, then get ErrBusy.
@@ -111,7 +111,7 @@ func Open(ctx context.Context, definitions App, c Config) (*Node, error) {
 	}
 	e, err := engine.Open(ctx, engine.Config{
 		Wiring: c.Wiring, Store: store, Clock: c.Clock,
-		MaxActive: cmp.Or(c.MaxActive, 32<<10), PassivateAfter: cmp.Or(c.PassivateAfter, 5*time.Minute), AdmitBytes: cmp.Or(c.AdmitBytes, 32<<20),
+		MaxActive: cmp.Or(c.MaxActive, 16<<10), PassivateAfter: cmp.Or(c.PassivateAfter, 5*time.Minute), AdmitBytes: cmp.Or(c.AdmitBytes, 32<<20),
 		Node: &turn.Node{
 			App: compiled, Log: log, Observer: c.Observer,
 			HoldFor: cmp.Or(c.HoldFor, week), RememberFor: cmp.Or(c.RememberKeysFor, week), RetainFor: c.RetainEndedFor,

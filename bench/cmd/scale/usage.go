@@ -1,0 +1,32 @@
+package main
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// memory returns a line of /proc/self/status in MiB: VmRSS is the resident memory, and VmHWM its peak.
+func memory(line string) int {
+	status, _ := os.ReadFile("/proc/self/status")
+	_, rest, _ := strings.Cut(string(status), line+":")
+	kib, _ := strconv.Atoi(strings.Fields(rest)[0])
+	return kib >> 10
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only on bad arguments.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// timed returns how long do takes.
+func timed(do func() error) (time.Duration, error) {
+	began := time.Now()
+	err := do()
+	return time.Since(began), err
+}
+
+func perSecond(n int, took time.Duration) int { return int(float64(n) / took.Seconds()) }
