@@ -1,0 +1,52 @@
+package runtime
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/baton/baton/journal"
+)
+
+// Backup writes a compressed copy of all that is durable at one moment, in bounded memory, while the node goes on.
+// A slow writer holds up neither commits nor Close. After an error, discard what was written: Restore refuses it.
+func (n *Node) Backup(ctx context.Context, to io.Writer) error {
+	if err := n.Err(); err != nil {
+		return err
+	}
+	// The store's reader writes to a pipe, which can be broken while to.Write is stuck.
+	out, in := io.Pipe()
+	finished := make(chan struct{})
+	go func() {
+		defer close(finished)
+		in.CloseWithError(n.engine.Store.Backup(ctx, in))
+	}()
+	go func() {
+		for tick := time.Tick(20 * time.Millisecond); n.Err() == nil; {
+			select {
+			case <-tick:
+			case <-ctx.Done():
+				in.CloseWithError(ctx.Err())
+				return
+			case <-finished:
+				return
+			}
+		}
+		in.CloseWithError(n.Err())
+	}()
+	_, err := io.Copy(to, out)
+	out.CloseWithError(err)
+	<-finished
+	return err
+}
+
+// Restore makes a store in dir from a backup. A nil files is the operating system's.
+//
+// It returns ErrConflict unless dir is empty or absent, ErrCorrupt for a backup that is cut or damaged, and
+// journal.ErrNewerFormat for one that a later release wrote. The store appears whole or not at all, even if
+// the program is killed.
+func Restore(ctx context.Context, from io.Reader, dir string, files vfs.FS) error {
+	return journal.Restore(ctx, from, dir, files)
+}
