@@ -2,6 +2,8 @@ package api
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"time"
 )
 
@@ -63,6 +65,17 @@ type Results struct {
 	Results []Result `json:"results"`
 	// Failed counts the results with an error.
 	Failed int `json:"failed"`
+}
+
+// Err returns the errors of the results, joined, or nil.
+func (r Results) Err() error {
+	var errs []error
+	for _, result := range r.Results {
+		if result.Error != nil {
+			errs = append(errs, fmt.Errorf("%q: %w", result.ID, result.Error))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // Result is what came of one item.
