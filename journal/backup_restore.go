@@ -94,7 +94,7 @@ func build(ctx context.Context, from io.Reader, dir string, files vfs.FS) error 
 		return cmp.Or(ctx.Err(), s.guard.run(func() error { return s.Commit(full) }))
 	}
 	err = readBackup(from, func(key string, value []byte) error {
-		if batch.Put(key, value); batch.Size() < restoreBytes && batch.changes.Len() < restoreRows {
+		if batch.Put(key, value); batch.Size() < restoreBytes && len(batch.changes) < restoreRows {
 			return nil
 		}
 		return commit()

@@ -61,7 +61,7 @@ func (s *Store) Err() error { return s.guard.error() }
 func (s *Store) Commit(batches ...*Batch) (err error) {
 	size := 0
 	for _, b := range batches {
-		size += b.size + 8*b.changes.Len()
+		size += b.size + 8*b.live
 	}
 	all := s.db.NewBatchWithSize(size + 16)
 	for _, b := range batches {

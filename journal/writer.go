@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"iter"
 
 	"github.com/baton/baton/journal/keys"
@@ -15,6 +16,7 @@ type Writer struct {
 	reader
 	open   *Batch
 	sealed *Batch // On its way to the store, or nil.
+	spare  *Batch // The next open one, or nil.
 
 	position uint64
 	feed     storepb.Feed
@@ -32,10 +34,12 @@ func (s *Store) Writer(p keys.Partition) *Writer {
 }
 
 // Put sets a row. A nil value is an empty one.
-func (w *Writer) Put(key string, value Value) { w.open.put(key, w.encode(value), false) }
+func (w *Writer) Put(key string, value Value) { w.open.Put(key, w.encode(value)) }
 
 // Insert is Put for a key that has no row. Deleting it within the same batch then writes nothing at all.
-func (w *Writer) Insert(key string, value Value) { w.open.put(key, w.encode(value), true) }
+func (w *Writer) Insert(key string, value Value) {
+	w.open.write(change{key: key, value: w.encode(value), fresh: true})
+}
 
 // Delete removes a row.
 func (w *Writer) Delete(key string) { w.open.Delete(key) }
@@ -59,26 +63,31 @@ func (w *Writer) Seal() (*Batch, error) {
 		w.Insert(w.partition.Feed(w.position), &w.feed)
 		w.feed.Entries, w.lastFed = w.feed.Entries[:0], Stream{}
 	}
-	w.sealed, w.open = w.open, &Batch{Partition: w.partition}
+	w.open.sort() // From here on it is only read, by this writer and by the log.
+	w.sealed, w.open, w.spare = w.open, cmp.Or(w.spare, &Batch{Partition: w.partition}), nil
 	return w.sealed, w.err
 }
 
-// Applied tells the writer that the sealed batch is in the store.
-func (w *Writer) Applied() { w.sealed = nil }
+// Applied tells the writer that the sealed batch is in the store. Nothing may use that batch afterwards.
+func (w *Writer) Applied() {
+	if w.sealed != nil {
+		w.sealed, w.spare = nil, w.sealed.successor()
+	}
+}
 
 // Get implements View.
 func (w *Writer) Get(key string) ([]byte, bool) {
-	if c, ok := w.change(key); ok {
+	if c := w.change(key); c != nil {
 		return c.value, !c.deleted
 	}
 	return w.reader.Get(key)
 }
 
-func (w *Writer) change(key string) (change, bool) {
-	if c, ok := w.open.changes.Get(key); ok || w.sealed == nil {
-		return c, ok
+func (w *Writer) change(key string) *change {
+	if c := w.open.get(key); c != nil || w.sealed == nil {
+		return c
 	}
-	return w.sealed.changes.Get(key)
+	return w.sealed.get(key)
 }
 
 // Scan implements View. The caller may write while it scans, and sees those writes that lie ahead.
@@ -93,7 +102,7 @@ func (w *Writer) Scan(r keys.Range, order Order) iter.Seq2[string, []byte] {
 					break
 				}
 				rest, replaced = order.past(rest, key), !last && key == stored
-				if c, _ := w.change(key); !c.deleted && !yield(key, c.value) {
+				if c := w.change(key); !c.deleted && !yield(key, c.value) {
 					return replaced, false
 				}
 			}

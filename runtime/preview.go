@@ -24,6 +24,8 @@ import (
 type previewed struct {
 	takeover.Result
 	claims []machine.Item
+	// refused is the result if one is taken, less its reason.
+	refused takeover.Result
 }
 
 // Preview yields what a rollout with these options would do with each instance, on live data. It runs the same
@@ -70,7 +72,11 @@ func (n *Node) preview(stored instance.Stored, r *storepb.Rollout) (p previewed)
 		carry(&p.Result, stored.Set())
 		return p
 	}
-	p.After, p.claims = n.stateJSON(catalog.Version(r.To), h.State), h.Claims()
+	if p.claims = h.Claims(); len(p.claims) > 0 {
+		p.refused = p.Result
+		carry(&p.refused, stored.Set())
+	}
+	p.After = n.stateJSON(catalog.Version(r.To), h.State)
 	carry(&p.Result, h.Pending)
 	for _, output := range h.Outputs {
 		record := journal.Turn{Turn: &storepb.Turn{Records: []*storepb.Record{output}}, Last: 1}.Record(0)
@@ -96,7 +102,8 @@ func (n *Node) checkClaims(ctx context.Context, family string, p *previewed, cla
 	for _, claim := range p.claims {
 		owner, err := n.liveOwner(ctx, family, claim)
 		if owner = cmp.Or(owner, claimed[claim]); err != nil || owner != "" && owner != p.ID {
-			p.Reason, p.After, p.Outputs = claims.Taken(claim.Name, claim.Tag, owner).Error(), nil, nil
+			p.Result = p.refused
+			p.Reason = claims.Taken(claim.Name, claim.Tag, owner).Error()
 			return err
 		}
 	}

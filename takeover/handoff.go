@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"strings"
 
 	"github.com/baton/baton/internal/fault"
@@ -70,8 +71,11 @@ func run(stages []stage, move *machine.Move) (_ *machine.Moved, err error) {
 			}
 		}
 	}
-	if !move.Started {
-		return moved, nil
+	if move.Start != nil {
+		if starts := to.Rules[*move.Start] != nil && (to.Cyclic || !move.Again); !starts && !moved.Dropped[move.Start.Name] {
+			return nil, fmt.Errorf("it is parked on its first input, and %s would not start on %s", to, move.Start.Name)
+		}
+		return moved, stranded(to, move, moved, false)
 	}
 	state, err := stages[0].from.Decode(move.State)
 	if err != nil && !stages[0].replay {
@@ -141,12 +145,9 @@ func (s stage) carryTimers(pending *machine.Set, moved *machine.Moved) error {
 			renames = append(renames, &storepb.Record{Kind: storepb.Record_TIMER_RENAMED, Name: to, Former: item.Name, Tag: item.Tag, Due: entry.Due})
 		}
 	}
-	earlier := moved.Renamed
-	moved.Renamed = nil
-	for name, original := range earlier {
-		if _, again := s.renames[name]; !again {
-			moved.Renamed = put(moved.Renamed, name, original)
-		}
+	earlier := maps.Clone(moved.Renamed)
+	for _, r := range renames {
+		delete(moved.Renamed, machine.RenameKey(r.Former, r.Tag))
 	}
 	for _, r := range renames {
 		item := machine.Item{Kind: storepb.Pending_TIMER, Name: r.Name, Tag: r.Tag}
@@ -154,7 +155,7 @@ func (s stage) carryTimers(pending *machine.Set, moved *machine.Moved) error {
 			return fmt.Errorf("timer %s cannot be renamed, because timer %s is set too", r.Former, r.Name)
 		}
 		pending.Put(item, machine.Entry{Due: r.Due})
-		moved.Renamed = put(moved.Renamed, r.Name, cmp.Or(earlier[r.Former], r.Former))
+		moved.Renamed = put(moved.Renamed, machine.RenameKey(r.Name, r.Tag), cmp.Or(earlier[machine.RenameKey(r.Former, r.Tag)], r.Former))
 	}
 	moved.Outputs = append(moved.Outputs, renames...)
 	return nil

@@ -24,8 +24,10 @@ type Move struct {
 	Host *Host
 	ID   string
 	Now  int64
-	// Started is false for an instance that parked on its first input, and so has no state.
-	Started bool
+	// Start is set for an instance that parked on its first input, and so has no state. It is the rule that
+	// this input needs. Again says that an earlier run has ended.
+	Start *Trigger
+	Again bool
 	State   []byte
 	// Pending is a copy, which the handoff changes.
 	Pending *Set
@@ -44,11 +46,14 @@ type Moved struct {
 	// stand next to each other happen at once, and Cuts has the index at which each stage of a chain ends.
 	Outputs []*storepb.Record
 	Cuts    []int
-	// Renamed has the old name of each renamed timer, by its new name.
+	// Renamed has the old name of each renamed timer, by its RenameKey.
 	Renamed map[string]string
 	// Dropped is the message types that the new version gives up.
 	Dropped map[string]bool
 }
+
+// RenameKey tells a timer from all others of its instance.
+func RenameKey(name, tag string) string { return name + "/" + tag }
 
 // Schedule starts a process at set times.
 type Schedule struct {

@@ -320,9 +320,11 @@ type Deployed struct {
 	// The kind of each field of the state, by path.
 	Shape map[string]string `protobuf:"bytes,2,rep,name=shape,proto3" json:"shape,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The message types that it continues on, and the commands whose rejection it handles.
-	Inputs        []string `protobuf:"bytes,3,rep,name=inputs,proto3" json:"inputs,omitempty"`
-	Rejections    []string `protobuf:"bytes,4,rep,name=rejections,proto3" json:"rejections,omitempty"`
-	Retired       bool     `protobuf:"varint,5,opt,name=retired,proto3" json:"retired,omitempty"`
+	Inputs     []string `protobuf:"bytes,3,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	Rejections []string `protobuf:"bytes,4,rep,name=rejections,proto3" json:"rejections,omitempty"`
+	Retired    bool     `protobuf:"varint,5,opt,name=retired,proto3" json:"retired,omitempty"`
+	// How often the shape has lost fields. A state saved before that cannot be restored.
+	Reshaped      uint32 `protobuf:"varint,6,opt,name=reshaped,proto3" json:"reshaped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -390,6 +392,13 @@ func (x *Deployed) GetRetired() bool {
 		return x.Retired
 	}
 	return false
+}
+
+func (x *Deployed) GetReshaped() uint32 {
+	if x != nil {
+		return x.Reshaped
+	}
+	return 0
 }
 
 type Rollout struct {
@@ -785,7 +794,7 @@ const file_messages_storepb_catalog_proto_rawDesc = "" +
 	"\acurrent\x18\x02 \x01(\v2\x14.baton.store.VersionR\acurrent\x12,\n" +
 	"\x06canary\x18\x03 \x01(\v2\x14.baton.store.VersionR\x06canary\x12%\n" +
 	"\x0ecanary_percent\x18\x04 \x01(\rR\rcanaryPercent\x121\n" +
-	"\bversions\x18\x05 \x03(\v2\x15.baton.store.DeployedR\bversions\"\xfe\x01\n" +
+	"\bversions\x18\x05 \x03(\v2\x15.baton.store.DeployedR\bversions\"\x9a\x02\n" +
 	"\bDeployed\x12.\n" +
 	"\aversion\x18\x01 \x01(\v2\x14.baton.store.VersionR\aversion\x126\n" +
 	"\x05shape\x18\x02 \x03(\v2 .baton.store.Deployed.ShapeEntryR\x05shape\x12\x16\n" +
@@ -793,7 +802,8 @@ const file_messages_storepb_catalog_proto_rawDesc = "" +
 	"\n" +
 	"rejections\x18\x04 \x03(\tR\n" +
 	"rejections\x12\x18\n" +
-	"\aretired\x18\x05 \x01(\bR\aretired\x1a8\n" +
+	"\aretired\x18\x05 \x01(\bR\aretired\x12\x1a\n" +
+	"\breshaped\x18\x06 \x01(\rR\breshaped\x1a8\n" +
 	"\n" +
 	"ShapeEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

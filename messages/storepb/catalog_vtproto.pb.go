@@ -102,6 +102,7 @@ func (m *Deployed) CloneVT() *Deployed {
 	r := new(Deployed)
 	r.Version = m.Version.CloneVT()
 	r.Retired = m.Retired
+	r.Reshaped = m.Reshaped
 	if rhs := m.Shape; rhs != nil {
 		tmpContainer := make(map[string]string, len(rhs))
 		for k, v := range rhs {
@@ -448,6 +449,11 @@ func (m *Deployed) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.Reshaped != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Reshaped))
+		i--
+		dAtA[i] = 0x30
 	}
 	if m.Retired {
 		i--
@@ -931,6 +937,9 @@ func (m *Deployed) SizeVT() (n int) {
 	}
 	if m.Retired {
 		n += 2
+	}
+	if m.Reshaped != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.Reshaped))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1816,6 +1825,25 @@ func (m *Deployed) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.Retired = bool(v != 0)
+		case 6:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Reshaped", wireType)
+			}
+			m.Reshaped = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.Reshaped |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

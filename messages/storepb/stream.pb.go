@@ -817,9 +817,11 @@ type Takeover struct {
 	// The instance had not started when it moved. It will start on this version, promoted or not.
 	Pinned bool `protobuf:"varint,5,opt,name=pinned,proto3" json:"pinned,omitempty"`
 	// The rollouts that will offer again.
-	StayedIn      []string  `protobuf:"bytes,6,rep,name=stayed_in,json=stayedIn,proto3" json:"stayed_in,omitempty"`
-	StayReason    string    `protobuf:"bytes,7,opt,name=stay_reason,json=stayReason,proto3" json:"stay_reason,omitempty"`
-	Securing      *Securing `protobuf:"bytes,8,opt,name=securing,proto3" json:"securing,omitempty"`
+	StayedIn   []string  `protobuf:"bytes,6,rep,name=stayed_in,json=stayedIn,proto3" json:"stayed_in,omitempty"`
+	StayReason string    `protobuf:"bytes,7,opt,name=stay_reason,json=stayReason,proto3" json:"stay_reason,omitempty"`
+	Securing   *Securing `protobuf:"bytes,8,opt,name=securing,proto3" json:"securing,omitempty"`
+	// Deployed.reshaped of the version that it left, at that time.
+	Reshaped      uint32 `protobuf:"varint,9,opt,name=reshaped,proto3" json:"reshaped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -908,6 +910,13 @@ func (x *Takeover) GetSecuring() *Securing {
 		return x.Securing
 	}
 	return nil
+}
+
+func (x *Takeover) GetReshaped() uint32 {
+	if x != nil {
+		return x.Reshaped
+	}
+	return 0
 }
 
 // Securing is a handoff that waits for the key values that it will claim.
@@ -1289,7 +1298,7 @@ const file_messages_storepb_stream_proto_rawDesc = "" +
 	"\aParking\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x10R\x05since\x12\x1b\n" +
-	"\tinbox_row\x18\x03 \x01(\x04R\binboxRow\"\x9a\x02\n" +
+	"\tinbox_row\x18\x03 \x01(\x04R\binboxRow\"\xb6\x02\n" +
 	"\bTakeover\x12\x19\n" +
 	"\bmoved_by\x18\x01 \x01(\tR\amovedBy\x12#\n" +
 	"\rrequested_seq\x18\x02 \x01(\x04R\frequestedSeq\x12\x1e\n" +
@@ -1301,7 +1310,8 @@ const file_messages_storepb_stream_proto_rawDesc = "" +
 	"\tstayed_in\x18\x06 \x03(\tR\bstayedIn\x12\x1f\n" +
 	"\vstay_reason\x18\a \x01(\tR\n" +
 	"stayReason\x121\n" +
-	"\bsecuring\x18\b \x01(\v2\x15.baton.store.SecuringR\bsecuring\"\xbe\x01\n" +
+	"\bsecuring\x18\b \x01(\v2\x15.baton.store.SecuringR\bsecuring\x12\x1a\n" +
+	"\breshaped\x18\t \x01(\rR\breshaped\"\xbe\x01\n" +
 	"\bSecuring\x12\x18\n" +
 	"\arollout\x18\x01 \x01(\tR\arollout\x123\n" +
 	"\x06values\x18\x02 \x03(\v2\x1b.baton.store.Securing.ValueR\x06values\x12\x18\n" +

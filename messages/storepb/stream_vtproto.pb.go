@@ -191,6 +191,7 @@ func (m *Takeover) CloneVT() *Takeover {
 	r.Pinned = m.Pinned
 	r.StayReason = m.StayReason
 	r.Securing = m.Securing.CloneVT()
+	r.Reshaped = m.Reshaped
 	if rhs := m.StayedIn; rhs != nil {
 		tmpContainer := make([]string, len(rhs))
 		copy(tmpContainer, rhs)
@@ -952,6 +953,11 @@ func (m *Takeover) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.Reshaped != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Reshaped))
+		i--
+		dAtA[i] = 0x48
+	}
 	if m.Securing != nil {
 		size, err := m.Securing.MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
@@ -1580,6 +1586,9 @@ func (m *Takeover) SizeVT() (n int) {
 	if m.Securing != nil {
 		l = m.Securing.SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if m.Reshaped != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.Reshaped))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -3695,6 +3704,25 @@ func (m *Takeover) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 9:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Reshaped", wireType)
+			}
+			m.Reshaped = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.Reshaped |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -151,7 +151,7 @@ type TakeoverCompleted struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Process string                 `protobuf:"bytes,1,opt,name=process,proto3" json:"process,omitempty"`
 	Version uint32                 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
-	// The old name of each renamed timer, by its new name.
+	// The old name of each renamed timer, by its new name, a slash and its tag.
 	RenamedTimers map[string]string `protobuf:"bytes,3,rep,name=renamed_timers,json=renamedTimers,proto3" json:"renamed_timers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Set when a rollback restored the saved state, and no plan ran.
 	Restored      bool `protobuf:"varint,4,opt,name=restored,proto3" json:"restored,omitempty"`

@@ -121,16 +121,16 @@ func (r *Runner) run(a *Attempt, report func(*storepb.Message)) {
 	ctx, cancel := context.WithTimeout(r.Context, timeout)
 	// The function may ignore its context, so the time-out does not wait for it. Its permit stays taken.
 	var reported atomic.Bool
-	stop := context.AfterFunc(ctx, func() {
+	watchdog := time.AfterFunc(timeout, func() {
 		if !reported.Swap(true) {
-			r.report(a, report, messages.Encoded{}, fmt.Errorf("no answer within %s: %w", timeout, ctx.Err()), false)
+			r.report(a, report, messages.Encoded{}, fmt.Errorf("no answer within %s: %w", timeout, context.DeadlineExceeded), false)
 			r.Dispatcher.Release()
 		}
 	})
 	out, err := messages.Encoded{}, errors.New("the call's function ended its goroutine")
 	defer func() {
 		overdue := reported.Swap(true)
-		stop()
+		watchdog.Stop()
 		cancel()
 		a.call.gate.release()
 		r.report(a, report, out, err, overdue)
@@ -181,11 +181,13 @@ func (r *Runner) outcome(a *Attempt, out messages.Encoded, err error) *storepb.M
 	}
 }
 
-// Wait reports whether every attempt's function has returned within a time.
-func (r *Runner) Wait(limit time.Duration) bool {
-	for end := time.Now().Add(limit); r.running.Load() > 0; time.Sleep(time.Millisecond) {
-		if time.Now().After(end) {
+// Wait reports whether every attempt's function has returned before a deadline.
+func (r *Runner) Wait(deadline <-chan struct{}) bool {
+	for r.running.Load() > 0 {
+		select {
+		case <-deadline:
 			return false
+		case <-time.After(time.Millisecond):
 		}
 	}
 	return true

@@ -112,6 +112,7 @@ func (d *deployment) deployVersion(f *storepb.Family, v *machine.Version) {
 	}
 	shape, _ := v.State.Shape()
 	if losses := messages.Shape(known.Shape).Losses(shape); len(losses) > 0 {
+		known.Reshaped++
 		if live := d.facts.Live(v.Version); live > 0 {
 			d.faults.Addf("process "+v.String(), "its state has changed (%s), and %d live instances have the old one: "+
 				"restore the old state type, and make the change in a new version with a plan", strings.Join(losses, ", "), live)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,14 +71,16 @@ func (e *Engine) plan(ctx context.Context) (*storepb.Catalog, error) {
 
 // deploy makes the build's definitions active, and only then lets the partitions take up their work.
 func (e *Engine) deploy(ctx context.Context, deployed *storepb.Catalog) error {
-	before := e.Catalog.Load()
-	if !proto.Equal(before.Catalog(), deployed) {
-		err := e.Update(ctx, func(*catalog.State) (*storepb.Document, error) { return &storepb.Document{Catalog: deployed}, nil })
-		if err != nil {
-			return err
+	// A version that has its rules back counts as retired until its instances have been told, in case of a crash.
+	interim, revived := deployed.CloneVT(), []keys.Version(nil)
+	for _, f := range interim.Families {
+		for _, d := range f.Versions {
+			if v := catalog.Version(d.Version); !d.Retired && e.Catalog.Load().Deployed(f.Name, v).GetRetired() {
+				d.Retired, revived = true, append(revived, v)
+			}
 		}
 	}
-	if err := e.pauseUnplanned(ctx); err != nil {
+	if err := cmp.Or(e.writeCatalog(ctx, interim), e.pauseUnplanned(ctx)); err != nil {
 		return err
 	}
 	for _, p := range e.partitions {
@@ -89,16 +92,21 @@ func (e *Engine) deploy(ctx context.Context, deployed *storepb.Catalog) error {
 			return err
 		}
 	}
-	for _, f := range before.Catalog().GetFamilies() {
-		for _, d := range f.Versions {
-			if v := e.App.Version(catalog.Version(d.Version)); d.Retired && v != nil && !v.Retired() {
-				if err := e.revive(ctx, f.Name, v.Version); err != nil {
-					return err
-				}
-			}
+	for _, v := range revived {
+		if err := e.revive(ctx, e.App.Families[v.Process].Name, v); err != nil {
+			return err
 		}
 	}
-	return nil
+	return e.writeCatalog(ctx, deployed)
+}
+
+func (e *Engine) writeCatalog(ctx context.Context, c *storepb.Catalog) error {
+	return e.Update(ctx, func(s *catalog.State) (*storepb.Document, error) {
+		if proto.Equal(s.Catalog(), c) {
+			return nil, nil
+		}
+		return &storepb.Document{Catalog: c}, nil
+	})
 }
 
 // pauseUnplanned pauses the rollouts whose plan this build lacks, so that they do not pass over every instance.

@@ -167,30 +167,35 @@ func (e *Engine) supervise() error {
 		p.Close()
 	}
 	e.driver.Close()
+	grace, cancel := context.WithTimeout(context.Background(), closeGrace)
+	defer cancel()
 	if e.Store.Err() == nil {
-		e.waitUnlessFailed(e.dispatcher.Idle())
+		select {
+		case <-e.dispatcher.Idle():
+		case <-e.Store.Failed():
+		case <-grace.Done():
+		}
 	}
-	e.waitUnlessFailed(e.dispatcher.Close())
+	select {
+	case <-e.dispatcher.Close():
+	case <-e.Store.Failed():
+	}
 	if err := e.Store.Err(); err != nil {
 		e.Log.Error("the node has failed", "error", err)
 	}
 	err := e.Store.Close()
 	close(e.done)
-	if !e.runner.Wait(closeGrace) {
+	if !e.runner.Wait(grace.Done()) {
 		e.Log.Warn("the code of a call ignores its context, and is still running")
 	}
 	return err
 }
 
-func (e *Engine) waitUnlessFailed(c <-chan struct{}) {
-	select {
-	case <-c:
-	case <-e.Store.Failed():
-	}
-}
-
 // Close stops the engine and frees its directory. It returns the error that failed the node, if one did.
 func (e *Engine) Close() error { return e.shutDown() }
+
+// Stopping is closed when Close begins or the store fails.
+func (e *Engine) Stopping() <-chan struct{} { return e.stopping.Done() }
 
 // Done is closed when the node has stopped.
 func (e *Engine) Done() <-chan struct{} { return e.done }

@@ -93,6 +93,7 @@ func (i *Instance) move(r *storepb.Rollout, h *Handoff) {
 	i.Head.State, i.Head.Parking = h.State, nil
 	i.Head.Takeover = &storepb.Takeover{
 		MovedBy: r.Id, RequestedSeq: uint64(last.Last), Pinned: !started,
+		Reshaped:   i.env.Catalog.Load().Deployed(r.Family, from).GetReshaped(),
 		Reversible: !slices.ContainsFunc(h.Outputs, func(r *storepb.Record) bool { return r.Kind != storepb.Record_TIMER_RENAMED }),
 	}
 	completed := &takeoverpb.TakeoverCompleted{Process: from.Process, Version: from.Number, RenamedTimers: h.Renamed, Restored: h.Restored}

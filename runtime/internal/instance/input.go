@@ -253,7 +253,8 @@ func (i *Instance) park(row turn.Row, reason error) {
 	if row.N == 0 {
 		row = i.queue(row)
 	}
-	if i.Head.InboxCursor = 1; !i.Live() {
+	starting := !i.Live()
+	if i.Head.InboxCursor = 1; starting {
 		i.setVersion(i.starting().Version)
 		if i.Head.Phase == storepb.Head_UNSTARTED {
 			i.Head.Started = i.now()
@@ -262,5 +263,7 @@ func (i *Instance) park(row turn.Row, reason error) {
 	i.Head.Parking = &storepb.Parking{Reason: fault.Text(reason), Since: i.now(), InboxRow: row.N}
 	i.record(turn.Caused(row.Message, &storepb.Record{Kind: storepb.Record_PARKED, Failure: fault.Store(reason)}))
 	i.env.LogFailure("an instance has parked", i.Stream, reason)
-	i.countParked()
+	if i.countParked(); starting {
+		i.entered()
+	}
 }

@@ -64,12 +64,14 @@ func Load(env *turn.Env, family *app.Family, s journal.Stream) *Instance {
 	return i
 }
 
-// Weight implements turn.Actor.
+// Weight implements turn.Actor. An instance is charged more than it holds, because loading it takes one read,
+// where an entity takes a replay.
 func (i *Instance) Weight() int {
+	const surcharge = 16 << 10
 	if !i.Live() {
 		return -1
 	}
-	return len(i.Head.State)
+	return surcharge + len(i.Head.State)
 }
 
 // Receive implements turn.Actor.

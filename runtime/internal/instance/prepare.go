@@ -47,20 +47,30 @@ func (s Stored) Prepare(node *turn.Node, r *storepb.Rollout, now int64) (*Handof
 	case s.Version() != from:
 		return nil, fmt.Errorf("it is on %s, not %s", machine.Label(s.Version()), machine.Label(from))
 	}
-	if t := s.Head.Takeover; r.Undoes != "" && t.GetMovedBy() == r.Undoes && t.GetReversible() {
+	t, plan := s.Head.Takeover, node.App.Plans[[2]keys.Version{from, to}]
+	reversible := r.Undoes != "" && t.GetMovedBy() == r.Undoes && t.GetReversible()
+	if reversible && t.Reshaped == node.Catalog.Load().Deployed(r.Family, to).GetReshaped() {
 		return s.restore(node.App.Version(to), machine.Label(to))
 	}
-	plan := node.App.Plans[[2]keys.Version{from, to}]
-	if plan == nil && r.Undoes != "" {
+	if plan == nil && reversible {
+		return nil, fmt.Errorf("the state of %s has changed shape since its handoff, and the app has no plan back to it", machine.Label(to))
+	} else if plan == nil && r.Undoes != "" {
 		return nil, fmt.Errorf("it has changed since its handoff, and the app has no plan from %s to %s", machine.Label(from), machine.Label(to))
 	} else if plan == nil {
 		return nil, fmt.Errorf("this build has no plan from %s to %s", machine.Label(from), machine.Label(to))
 	}
 	old := node.Catalog.Load().Deployed(r.Family, from)
 	move := &machine.Move{
-		Host: &node.App.Host, ID: s.Stream.ID, Now: max(now, s.Head.Time), Started: s.Head.Phase == storepb.Head_RUNNING,
+		Host: &node.App.Host, ID: s.Stream.ID, Now: max(now, s.Head.Time),
 		State: s.Head.State, Pending: s.Set(), Inputs: old.GetInputs(),
 		History: journal.ReaderOf(s.View).Forward(context.Background(), s.Stream, journal.Seq(s.Head.RunSeq)),
+	}
+	if s.Head.Phase != storepb.Head_RUNNING {
+		input := journal.Load[storepb.Message](s.View, s.View.Partition().InboxRow(s.Stream, s.Head.Parking.InboxRow))
+		move.Start, move.Again = &machine.Trigger{On: machine.StartOnEvent, Name: input.GetRecord().GetType()}, s.Head.Phase == storepb.Head_ENDED
+		if input.GetKind() == storepb.Message_COMMAND {
+			move.Start.On = machine.StartOnCommand
+		}
 	}
 	if s.Head.UnansweredCommands > 0 {
 		move.Rejections = old.GetRejections()
@@ -85,9 +95,9 @@ func (s Stored) restore(to *machine.Version, label string) (*Handoff, error) {
 	before := s.Set()
 	for _, it := range before.Items() {
 		entry, _ := before.Lookup(it)
-		if old, renamed := completed.RenamedTimers[it.Name]; renamed && it.Kind == storepb.Pending_TIMER {
+		if old, renamed := completed.RenamedTimers[machine.RenameKey(it.Name, it.Tag)]; renamed && it.Kind == storepb.Pending_TIMER {
 			h.Outputs = append(h.Outputs, &storepb.Record{Kind: storepb.Record_TIMER_RENAMED, Name: old, Former: it.Name, Tag: it.Tag, Due: entry.Due})
-			h.Renamed[old], it.Name = it.Name, old
+			h.Renamed[machine.RenameKey(old, it.Tag)], it.Name = it.Name, old
 		}
 		h.Pending.Put(it, entry)
 	}

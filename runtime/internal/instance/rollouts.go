@@ -15,10 +15,15 @@ func (i *Instance) offered(rollout string) {
 	}
 }
 
-// owed reports whether a running rollout has yet to make its first offer to the instance on its present version.
+// Unoffered reports whether the instance could move in a rollout, and has had no offer from it in its present run.
+func (s Stored) Unoffered(r *storepb.Rollout) bool {
+	t := s.Head.Takeover
+	return s.Live() && s.Head.Phase != storepb.Head_ENDING && catalog.Version(r.From) == s.Version() &&
+		!slices.Contains(t.GetStayedIn(), r.Id) && t.GetSecuring().GetRollout() != r.Id
+}
+
 func (i *Instance) owed(r *storepb.Rollout) bool {
-	return i.Live() && i.Head.Phase != storepb.Head_ENDING && catalog.Version(r.From) == i.Version() &&
-		catalog.Covers(r, i.Stream.ID) && !slices.Contains(i.Head.Takeover.GetStayedIn(), r.Id)
+	return i.Unoffered(r) && catalog.Covers(r, i.Stream.ID)
 }
 
 // beforeInput makes the offers of lazy rollouts.
@@ -72,10 +77,10 @@ func (i *Instance) afterStep(v verdict) {
 	}
 }
 
-// leftVersion lets the cursors of lazy rollouts pass an instance that has ended.
-func (i *Instance) leftVersion() {
+// left lets the cursors of lazy rollouts pass an instance that has ended or moved.
+func (i *Instance) left(v keys.Version) {
 	for _, r := range i.env.Catalog.Load().Running() {
-		if r.Lazy && catalog.Version(r.From) == i.Version() {
+		if r.Lazy && catalog.Version(r.From) == v {
 			i.env.Announce(r.Id)
 		}
 	}

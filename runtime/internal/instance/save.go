@@ -33,7 +33,6 @@ func (i *Instance) filing() filing {
 func (i *Instance) complete() {
 	i.Head.Phase, i.Head.Ended = storepb.Head_ENDED, i.now()
 	i.env.Waiters.Ended(i.Stream, i.Head.Failure)
-	i.leftVersion()
 }
 
 // save writes the head, and brings the indexes, the counts and the mark of attempts in flight in line with it.
@@ -42,12 +41,18 @@ func (i *Instance) save() {
 	if h.Phase == storepb.Head_ENDING && h.UnansweredCommands == 0 && h.FiredCalls == 0 && h.Parking == nil {
 		i.complete()
 	}
+	if h.Takeover.GetPinned() && !i.Live() && !i.inbox.Backlogged() { // The input that the pin was for is gone.
+		h.Takeover.Pinned = false
+	}
 	h.Seq, h.Time = uint64(i.tail.Seq), i.tail.Time
 	was, now := i.filed, i.filing()
 	i.filed = now
 	if now.entry != was.entry {
 		i.file(was.entry, -1)
 		i.file(now.entry, +1)
+	}
+	if was.live && (!now.live || now.version != was.version) {
+		i.left(was.version)
 	}
 	if now.calling && !was.calling {
 		w.Insert(w.Partition().Calling(i.Stream), nil)

@@ -158,6 +158,7 @@ func (i *Instance) end(failure *storepb.Failure) {
 		}
 	}
 	i.env.Waiters.Ending(i.Stream, failure)
+	i.left(i.Version())
 	i.inbox.Rewind()
 }
 

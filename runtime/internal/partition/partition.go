@@ -274,9 +274,9 @@ func (p *Partition) seal() error {
 		return err
 	}
 	if p.Observer != nil && !batch.Empty() {
-		turns, began := p.env.Observed, time.Now()
+		turns, size, began := p.env.Observed, batch.Size(), time.Now()
 		p.env.Observed = nil
-		p.open.actions = slices.Insert(p.open.actions, 0, func() { p.Observer.Committed(turns, batch.Size(), time.Since(began)) })
+		p.open.actions = slices.Insert(p.open.actions, 0, func() { p.Observer.Committed(turns, size, time.Since(began)) })
 	}
 	p.sealed, p.open = p.open, &aftermath{}
 	p.Commit.Commit(batch, p.committed)

@@ -72,10 +72,10 @@ func Slice(env *turn.Env, s *storepb.Slice, deliver func(*storepb.Message) (more
 				break
 			}
 			stream := journal.Stream{Name: r.Family, ID: id}
-			if id == "" || offered(env.W, r, id) {
+			if id == "" || hasRow(env.W, r, id) && !unoffered(env.W, r, stream) {
 				continue
 			}
-			if r.Lazy && awaitsInput(env.W, r, stream) {
+			if r.Lazy && unoffered(env.W, r, stream) {
 				cursor, answer.Waiting = at, true
 				break
 			}
@@ -89,13 +89,12 @@ func Slice(env *turn.Env, s *storepb.Slice, deliver func(*storepb.Message) (more
 	return answer
 }
 
-func offered(v journal.View, r *storepb.Rollout, id string) bool {
+func hasRow(v journal.View, r *storepb.Rollout, id string) bool {
 	_, found := v.Get(v.Partition().Offer(r.Id, id))
 	return found
 }
 
-// awaitsInput reports whether an instance will get a lazy rollout's offer with its next input.
-func awaitsInput(v journal.View, r *storepb.Rollout, s journal.Stream) bool {
+func unoffered(v journal.View, r *storepb.Rollout, s journal.Stream) bool {
 	stored, _ := instance.Read(v, s)
-	return stored.Live() && stored.Head.Phase != storepb.Head_ENDING && stored.Version() == catalog.Version(r.From)
+	return stored.Unoffered(r)
 }
