@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"context"
 	"errors"
 	"maps"
 
@@ -18,7 +19,8 @@ const maxMetadata = 32
 type Option struct {
 	apply func(*machine.Host, *storepb.Request) error
 	// read, if set, sees the answer to an accepted request.
-	read func(sent, *storepb.Answer)
+	read     func(sent, *storepb.Answer)
+	patience context.Context
 }
 
 // IdempotencyKey makes a repeat harmless: the same key, to the same stream, gets the first answer, even if that
@@ -109,6 +111,10 @@ func UntilEvent(name string, event *messages.Encoded) Option {
 		},
 	}
 }
+
+// WaitWithin bounds the wait of UntilEnded, UntilEvent or Ask, and never the command: once wait has ended and
+// the command is durable, Send returns its receipt with wait's error.
+func WaitWithin(wait context.Context) Option { return Option{patience: wait} }
 
 // WithRecords sets *records to the records of the accepted turn, which saves reading them back.
 func WithRecords(records *[]journal.Record) Option {

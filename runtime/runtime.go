@@ -80,6 +80,8 @@ type Config struct {
 type Node struct {
 	engine *engine.Engine
 	app    App
+	// publishesToEntities is set only by the test kit.
+	publishesToEntities bool
 }
 
 // Open starts a node. It first checks the whole app, and then that this build can serve what the store holds.
@@ -120,7 +122,7 @@ func Open(ctx context.Context, definitions App, c Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{e, append(App(nil), definitions...)}
+	n := &Node{e, append(App(nil), definitions...), c.Wiring.PublishToEntities}
 	warnings, _ := n.Health(ctx)
 	for _, warning := range warnings {
 		log.Warn(warning)

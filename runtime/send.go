@@ -82,7 +82,13 @@ func (s sent) answer(ctx context.Context) (*storepb.Answer, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	a, err := s.ticket.Wait(ctx)
+	var patience context.Context
+	for _, o := range s.options {
+		if o.patience != nil {
+			patience = o.patience
+		}
+	}
+	a, err := s.ticket.Wait(ctx, patience)
 	for _, o := range s.options {
 		if o.read != nil && (err == nil || a.GetAccepted()) {
 			o.read(s, a)
@@ -147,7 +153,7 @@ func (n *Node) request(in Input) (*storepb.Request, error) {
 func (n *Node) checkPublisher(name string) error {
 	_, entity := slices.BinarySearch(n.engine.Catalog.Load().Catalog().GetEntities(), name)
 	switch {
-	case entity:
+	case entity && !n.publishesToEntities:
 		return fault.Invalid.Errorf("%s is an entity, whose events only its commands can add: publish to a stream of another name", name)
 	case n.engine.App.Families[name] != nil:
 		return fault.Invalid.Errorf("%s is a process, whose stream only its steps can add to: publish to a stream of another name", name)

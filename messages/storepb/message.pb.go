@@ -68,6 +68,8 @@ const (
 	Message_FORGET Message_Kind = 30
 	// Change nothing, and answer with the stream's position.
 	Message_PROBE Message_Kind = 31
+	// From a key to an instance, after the events that were held for its claim.
+	Message_CLAIM_GRANTED Message_Kind = 32
 )
 
 // Enum value maps for Message_Kind.
@@ -105,6 +107,7 @@ var (
 		29: "REROUTE",
 		30: "FORGET",
 		31: "PROBE",
+		32: "CLAIM_GRANTED",
 	}
 	Message_Kind_value = map[string]int32{
 		"COMMAND":       0,
@@ -139,6 +142,7 @@ var (
 		"REROUTE":       29,
 		"FORGET":        30,
 		"PROBE":         31,
+		"CLAIM_GRANTED": 32,
 	}
 )
 
@@ -1110,7 +1114,7 @@ var File_messages_storepb_message_proto protoreflect.FileDescriptor
 
 const file_messages_storepb_message_proto_rawDesc = "" +
 	"\n" +
-	"\x1emessages/storepb/message.proto\x12\vbaton.store\x1a\x1emessages/storepb/catalog.proto\x1a\x1emessages/storepb/journal.proto\x1a\x1dmessages/storepb/stream.proto\"\x8d\b\n" +
+	"\x1emessages/storepb/message.proto\x12\vbaton.store\x1a\x1emessages/storepb/catalog.proto\x1a\x1emessages/storepb/journal.proto\x1a\x1dmessages/storepb/stream.proto\"\xa0\b\n" +
 	"\aMessage\x12-\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x19.baton.store.Message.KindR\x04kind\x12#\n" +
 	"\x02to\x18\x02 \x01(\v2\x13.baton.store.StreamR\x02to\x12'\n" +
@@ -1131,7 +1135,7 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x04keys\x18\x10 \x03(\fR\x04keys\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa6\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb9\x03\n" +
 	"\x04Kind\x12\v\n" +
 	"\aCOMMAND\x10\x00\x12\t\n" +
 	"\x05EVENT\x10\x01\x12\v\n" +
@@ -1170,7 +1174,8 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\aREROUTE\x10\x1d\x12\n" +
 	"\n" +
 	"\x06FORGET\x10\x1e\x12\t\n" +
-	"\x05PROBE\x10\x1fB\t\n" +
+	"\x05PROBE\x10\x1f\x12\x11\n" +
+	"\rCLAIM_GRANTED\x10 B\t\n" +
 	"\a_expect\"v\n" +
 	"\x06Parcel\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\rR\x04from\x12\x0e\n" +

@@ -223,12 +223,14 @@ type Head struct {
 	Parent      *Stream  `protobuf:"bytes,25,opt,name=parent,proto3" json:"parent,omitempty"`
 	Late        uint64   `protobuf:"varint,26,opt,name=late,proto3" json:"late,omitempty"`
 	// Retention has removed the history and the state.
-	Purged        bool       `protobuf:"varint,27,opt,name=purged,proto3" json:"purged,omitempty"`
-	Takeover      *Takeover  `protobuf:"bytes,28,opt,name=takeover,proto3" json:"takeover,omitempty"`
-	Ownership     *Ownership `protobuf:"bytes,29,opt,name=ownership,proto3" json:"ownership,omitempty"`
-	Timetable     *Timetable `protobuf:"bytes,30,opt,name=timetable,proto3" json:"timetable,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Purged    bool       `protobuf:"varint,27,opt,name=purged,proto3" json:"purged,omitempty"`
+	Takeover  *Takeover  `protobuf:"bytes,28,opt,name=takeover,proto3" json:"takeover,omitempty"`
+	Ownership *Ownership `protobuf:"bytes,29,opt,name=ownership,proto3" json:"ownership,omitempty"`
+	Timetable *Timetable `protobuf:"bytes,30,opt,name=timetable,proto3" json:"timetable,omitempty"`
+	// Claims that their keys have not answered. Newer inputs wait for the events that those may hold.
+	UnsettledClaims uint64 `protobuf:"varint,31,opt,name=unsettled_claims,json=unsettledClaims,proto3" json:"unsettled_claims,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Head) Reset() {
@@ -471,6 +473,13 @@ func (x *Head) GetTimetable() *Timetable {
 	return nil
 }
 
+func (x *Head) GetUnsettledClaims() uint64 {
+	if x != nil {
+		return x.UnsettledClaims
+	}
+	return 0
+}
+
 // Pending is something that an instance has set going and that outlasts the step.
 type Pending struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -492,6 +501,7 @@ type Pending struct {
 	InFlight bool   `protobuf:"varint,13,opt,name=in_flight,json=inFlight,proto3" json:"in_flight,omitempty"`
 	Stopped  bool   `protobuf:"varint,14,opt,name=stopped,proto3" json:"stopped,omitempty"`
 	// The timer has fired or the call has its outcome, but the instance has not handled it.
+	// For a claim: its key has answered.
 	Settled bool `protobuf:"varint,15,opt,name=settled,proto3" json:"settled,omitempty"`
 	// The inbox row that holds a settled timer.
 	InboxRow  uint64 `protobuf:"varint,16,opt,name=inbox_row,json=inboxRow,proto3" json:"inbox_row,omitempty"`
@@ -995,7 +1005,9 @@ type Ownership struct {
 	// The instance whose handoff has reserved the value. Events wait until it claims or gives up.
 	ReservedBy string `protobuf:"bytes,2,opt,name=reserved_by,json=reservedBy,proto3" json:"reserved_by,omitempty"`
 	// Those who wait for the owner to say whether it still needs the value.
-	Contenders    []*Ownership_Contender `protobuf:"bytes,3,rep,name=contenders,proto3" json:"contenders,omitempty"`
+	Contenders []*Ownership_Contender `protobuf:"bytes,3,rep,name=contenders,proto3" json:"contenders,omitempty"`
+	// The owner has yet to be told that it has the value.
+	Untold        bool `protobuf:"varint,4,opt,name=untold,proto3" json:"untold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1049,6 +1061,13 @@ func (x *Ownership) GetContenders() []*Ownership_Contender {
 		return x.Contenders
 	}
 	return nil
+}
+
+func (x *Ownership) GetUntold() bool {
+	if x != nil {
+		return x.Untold
+	}
+	return false
 }
 
 // Timetable is the state of a schedule.
@@ -1215,7 +1234,7 @@ const file_messages_storepb_stream_proto_rawDesc = "" +
 	"\x1dmessages/storepb/stream.proto\x12\vbaton.store\x1a\x1emessages/storepb/journal.proto\";\n" +
 	"\aVersion\x12\x18\n" +
 	"\aprocess\x18\x01 \x01(\tR\aprocess\x12\x16\n" +
-	"\x06number\x18\x02 \x01(\rR\x06number\"\xb0\b\n" +
+	"\x06number\x18\x02 \x01(\rR\x06number\"\xdb\b\n" +
 	"\x04Head\x12\x12\n" +
 	"\x04base\x18\x01 \x01(\x04R\x04base\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x12\n" +
@@ -1250,7 +1269,8 @@ const file_messages_storepb_stream_proto_rawDesc = "" +
 	"\x06purged\x18\x1b \x01(\bR\x06purged\x121\n" +
 	"\btakeover\x18\x1c \x01(\v2\x15.baton.store.TakeoverR\btakeover\x124\n" +
 	"\townership\x18\x1d \x01(\v2\x16.baton.store.OwnershipR\townership\x124\n" +
-	"\ttimetable\x18\x1e \x01(\v2\x16.baton.store.TimetableR\ttimetable\":\n" +
+	"\ttimetable\x18\x1e \x01(\v2\x16.baton.store.TimetableR\ttimetable\x12)\n" +
+	"\x10unsettled_claims\x18\x1f \x01(\x04R\x0funsettledClaims\":\n" +
 	"\x05Phase\x12\r\n" +
 	"\tUNSTARTED\x10\x00\x12\v\n" +
 	"\aRUNNING\x10\x01\x12\n" +
@@ -1319,14 +1339,15 @@ const file_messages_storepb_stream_proto_rawDesc = "" +
 	"\arefusal\x18\x04 \x01(\tR\arefusal\x1a/\n" +
 	"\x05Value\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\xbf\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\xd7\x01\n" +
 	"\tOwnership\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x1f\n" +
 	"\vreserved_by\x18\x02 \x01(\tR\n" +
 	"reservedBy\x12@\n" +
 	"\n" +
 	"contenders\x18\x03 \x03(\v2 .baton.store.Ownership.ContenderR\n" +
-	"contenders\x1a9\n" +
+	"contenders\x12\x16\n" +
+	"\x06untold\x18\x04 \x01(\bR\x06untold\x1a9\n" +
 	"\tContender\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
 	"\ttentative\x18\x02 \x01(\bR\ttentative\"1\n" +

@@ -71,6 +71,7 @@ func (m *Head) CloneVT() *Head {
 	r.Takeover = m.Takeover.CloneVT()
 	r.Ownership = m.Ownership.CloneVT()
 	r.Timetable = m.Timetable.CloneVT()
+	r.UnsettledClaims = m.UnsettledClaims
 	if rhs := m.State; rhs != nil {
 		tmpBytes := make([]byte, len(rhs))
 		copy(tmpBytes, rhs)
@@ -277,6 +278,7 @@ func (m *Ownership) CloneVT() *Ownership {
 	r := new(Ownership)
 	r.Owner = m.Owner
 	r.ReservedBy = m.ReservedBy
+	r.Untold = m.Untold
 	if rhs := m.Contenders; rhs != nil {
 		tmpContainer := make([]*Ownership_Contender, len(rhs))
 		for k, v := range rhs {
@@ -387,6 +389,13 @@ func (m *Head) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.UnsettledClaims != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.UnsettledClaims))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xf8
 	}
 	if m.Timetable != nil {
 		size, err := m.Timetable.MarshalToSizedBufferVT(dAtA[:i])
@@ -1220,6 +1229,16 @@ func (m *Ownership) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.Untold {
+		i--
+		if m.Untold {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x20
+	}
 	if len(m.Contenders) > 0 {
 		for iNdEx := len(m.Contenders) - 1; iNdEx >= 0; iNdEx-- {
 			size, err := m.Contenders[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
@@ -1418,6 +1437,9 @@ func (m *Head) SizeVT() (n int) {
 	if m.Timetable != nil {
 		l = m.Timetable.SizeVT()
 		n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if m.UnsettledClaims != 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(m.UnsettledClaims))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1675,6 +1697,9 @@ func (m *Ownership) SizeVT() (n int) {
 			l = e.SizeVT()
 			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
+	}
+	if m.Untold {
+		n += 2
 	}
 	n += len(m.unknownFields)
 	return n
@@ -2517,6 +2542,25 @@ func (m *Head) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 31:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field UnsettledClaims", wireType)
+			}
+			m.UnsettledClaims = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.UnsettledClaims |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -4258,6 +4302,26 @@ func (m *Ownership) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Untold", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Untold = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

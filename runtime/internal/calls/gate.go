@@ -26,6 +26,10 @@ type gate struct {
 	free int
 	next int64 // When the rate allows another attempt.
 	line []*Launcher
+	// With a rate, unstarted counts the permits that wait for their commit, the first of them since this time.
+	// A stalled disk must not let them pile up and then start all at once.
+	unstarted int
+	since     int64
 }
 
 func newGate(b *machine.Binding, clock dispatch.Clock) *gate {
@@ -49,14 +53,34 @@ func (g *gate) take(l *Launcher, queues bool) (ok bool, at int64) {
 	}
 	if g.interval > 0 {
 		now := nanos.Of(g.clock.Now())
+		if g.unstarted > 0 && now >= nanos.Add(g.since, alarmSlack) {
+			return false, nanos.Never
+		}
 		g.next = min(g.next, nanos.Add(now, g.interval)) // In case the clock went back.
 		if now < g.next {
 			return false, g.next
 		}
 		g.next = nanos.Add(max(g.next, nanos.Add(now, -max(alarmSlack-g.interval, 0))), g.interval)
+		if g.unstarted++; g.unstarted == 1 {
+			g.since = now
+		}
 	}
 	g.free--
 	return true, nanos.Never
+}
+
+// started notes that a permit no longer waits for its commit.
+func (g *gate) started() {
+	if g.interval == 0 {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.unstarted, g.since = g.unstarted-1, nanos.Of(g.clock.Now())
+	if g.interval >= alarmSlack {
+		g.next = max(g.next, nanos.Add(g.since, g.interval))
+	}
+	g.wakeFirst()
 }
 
 func (g *gate) leave(l *Launcher) {

@@ -112,6 +112,7 @@ func (l *Launcher) pump(lane *lane, now int64, deliver func(*storepb.Message) bo
 		}
 		started := len(l.ready)
 		if more = deliver(lane.queue.Pop(now)); len(l.ready) == started {
+			gate.started()
 			gate.release()
 		}
 	}

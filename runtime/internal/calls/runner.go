@@ -96,6 +96,7 @@ func unbound(name string) *machine.Binding {
 
 // Run starts an attempt, and reports what comes of it. After a time-out, it also reports a final outcome that comes late.
 func (r *Runner) Run(a *Attempt, report func(*storepb.Message)) {
+	a.call.gate.started()
 	r.Dispatcher.Hold()
 	r.Dispatcher.Go(func() {
 		r.running.Add(1)

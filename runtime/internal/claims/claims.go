@@ -73,6 +73,11 @@ func (v *Value) Receive(m *storepb.Message) turn.Result {
 		v.Remove(r)
 		v.forward(r.Message)
 	})
+	if v.Untold && v.settled() && !v.Backlogged() {
+		v.Untold = false
+		v.send(storepb.Message_CLAIM_GRANTED, v.Owner, &storepb.Record{})
+	}
+	v.Untold = v.Untold && v.Owner != ""
 	v.save()
 	return turn.Result{}
 }
@@ -111,7 +116,7 @@ func (v *Value) request(c *contender) {
 		v.ReservedBy = c.Id
 		v.answer(c, "")
 	default:
-		v.Owner, v.ReservedBy = c.Id, ""
+		v.Owner, v.ReservedBy, v.Untold = c.Id, "", true
 	}
 }
 

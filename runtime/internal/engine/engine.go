@@ -47,6 +47,8 @@ type Wiring struct {
 	Intercept calls.Interceptor
 	// InterceptAsk names the asks that go to Intercept as attempts, and not to their receivers.
 	InterceptAsk func(call string) bool
+	// PublishToEntities lets a test give an entity past events.
+	PublishToEntities bool
 	// CheckDecisions fails a decision that changes its entity's state.
 	CheckDecisions bool
 }

@@ -20,9 +20,9 @@ type Ticket struct {
 	engine    *Engine
 	partition *partition.Partition
 	call      partition.Call
-	// latest is the last answer so far, and over is closed when that is the final one.
+	// latest is the last answer so far, and news tells of a new one.
 	latest atomic.Pointer[storepb.Answer]
-	over   chan struct{}
+	news   chan struct{}
 }
 
 // Start hands a request to a partition, once the node has room for it. After an error, nothing was done.
@@ -34,7 +34,7 @@ func (e *Engine) Start(ctx context.Context, p keys.Partition, r *storepb.Request
 	if err := e.admit(ctx, cost); err != nil {
 		return nil, err
 	}
-	t := &Ticket{engine: e, partition: e.partitions[p], over: make(chan struct{})}
+	t := &Ticket{engine: e, partition: e.partitions[p], news: make(chan struct{}, 1)}
 	t.call = partition.Call{Request: r, Cost: cost, Reply: t.reply}
 	e.admitted.Add(cost)
 	e.traffic.Add(1)
@@ -76,42 +76,48 @@ func (e *Engine) release(cost int64) {
 func (e *Engine) AdmittedBytes() int64 { return e.admitted.Load() }
 
 func (t *Ticket) reply(a *storepb.Answer) {
-	if t.latest.Store(a); !a.Waiting {
-		close(t.over)
+	t.latest.Store(a)
+	select {
+	case t.news <- struct{}{}:
+	default:
 	}
 }
 
-func (t *Ticket) isOver() bool {
-	a := t.latest.Load()
-	return a != nil && !a.Waiting
-}
-
-// Wait returns the request's answer, and its failure as an error. If only a wait is cut short,
-// it returns the answer that says that the request is durable, with the cause.
-func (t *Ticket) Wait(ctx context.Context) (*storepb.Answer, error) {
+// Wait returns the request's answer, and its failure as an error. patience, which may be nil, ends only the
+// waiting that follows the request's commit. If that is cut short, Wait returns the answer that says that
+// the request is durable, with the cause.
+func (t *Ticket) Wait(ctx, patience context.Context) (*storepb.Answer, error) {
+	t.engine.dispatcher.Drive(func() bool { return t.latest.Load() != nil && !t.latest.Load().Waiting })
 	var cause error
-	if t.engine.dispatcher.Drive(t.isOver); !t.isOver() {
+	a := t.latest.Load()
+	for ; cause == nil && (a == nil || a.Waiting); a = t.latest.Load() {
+		var impatient <-chan struct{}
+		if a != nil && patience != nil {
+			impatient = patience.Done()
+		}
 		select {
-		case <-t.over:
+		case <-t.news:
+		case <-impatient:
+			cause = patience.Err()
 		case <-ctx.Done():
 			cause = ctx.Err()
-			t.partition.Abandon(&t.call)
 		case <-t.engine.done:
 			cause = t.engine.Err()
 		}
 	}
-	switch a := t.latest.Load(); {
-	case a == nil && t.call.Message.GetKind() == storepb.Message_PROBE:
-		return nil, cause
-	case a == nil && errors.Is(cause, fault.Closed): // That class would say that nothing was done.
-		return nil, fault.UnknownOutcome.Errorf("the outcome is unknown, because %s: retry under the same idempotency key", cause.Error())
-	case a == nil:
-		return nil, fault.UnknownOutcome.Errorf("the outcome is unknown (%w): retry under the same idempotency key", cause)
-	case a.Waiting:
-		return a, cause
-	default:
-		return a, fault.Load(a.Failure)
+	if a != nil && !a.Waiting {
+		cause = fault.Load(a.Failure)
+	} else {
+		t.partition.Abandon(&t.call)
 	}
+	switch {
+	case cause == nil || t.call.Message.GetKind() == storepb.Message_PROBE:
+	case (a == nil || a.Accepted) && errors.Is(cause, fault.Closed): // That class would say that nothing was done.
+		cause = fault.UnknownOutcome.Errorf("the outcome is unknown, because %s: retry under the same idempotency key", cause.Error())
+	case a == nil:
+		cause = fault.UnknownOutcome.Errorf("the outcome is unknown (%w): retry under the same idempotency key", cause)
+	}
+	return a, cause
 }
 
 // Do is Start and Wait.
@@ -120,7 +126,7 @@ func (e *Engine) Do(ctx context.Context, p keys.Partition, r *storepb.Request) (
 	if err != nil {
 		return nil, err
 	}
-	return t.Wait(ctx)
+	return t.Wait(ctx, nil)
 }
 
 // Update writes the document that change returns, if it returns one. If another write came first, it runs change again.

@@ -48,7 +48,7 @@ func (e *Entity) Receive(m *storepb.Message) turn.Result {
 	switch {
 	case err != nil:
 	case m.Kind == storepb.Message_PUBLISH:
-		events = []*storepb.Record{m.Record}
+		events, e.state = []*storepb.Record{m.Record}, nil
 	case m.Kind == storepb.Message_COMMAND:
 		events, err = e.decide(m)
 	}

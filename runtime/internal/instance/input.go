@@ -34,7 +34,7 @@ func (i *Instance) commandFromOutside(m *storepb.Message) (journal.Turn, error) 
 		return journal.Turn{}, fault.Parked.Errorf("instance %q is parked (%s): try again once it is resumed", i.Stream, i.Head.Parking.Reason)
 	case i.halted():
 		return journal.Turn{}, fault.Parked.Errorf("instance %q is on %s, which is retired: try again once a rollout has moved it", i.Stream, i.version())
-	case i.inbox.Backlogged():
+	case i.inbox.Backlogged() && i.Head.UnsettledClaims == 0:
 		return journal.Turn{}, fault.Busy.Errorf("instance %q is working off held messages: try again", i.Stream)
 	}
 	v := i.command(m)
@@ -57,7 +57,9 @@ func (i *Instance) accept(m *storepb.Message) {
 		i.update(timer)
 		i.trace(m, timer)
 	}
-	if row := (turn.Row{Message: m}); i.halted() || i.inbox.Backlogged() {
+	byKey := m.Kind == storepb.Message_EVENT || m.Kind == storepb.Message_CLAIM_REFUSED
+	first := byKey && i.unsettledClaim(m) != nil
+	if row := (turn.Row{Message: m}); i.halted() || !first && (i.inbox.Backlogged() || i.Head.UnsettledClaims > 0) {
 		i.queue(row)
 	} else {
 		i.take(row)
@@ -76,7 +78,7 @@ func (i *Instance) queue(row turn.Row) turn.Row {
 
 func (i *Instance) drain() {
 	if i.inbox.Backlogged() {
-		i.inbox.Drain(func() bool { return !i.halted() }, i.take)
+		i.inbox.Drain(func() bool { return !i.halted() && i.Head.UnsettledClaims == 0 }, i.take)
 	}
 }
 

@@ -103,8 +103,10 @@ func (i *Instance) dispatch(m *storepb.Message) (journal.Turn, error) {
 			return i.commandFromOutside(m)
 		}
 		i.accept(m)
-	case storepb.Message_EVENT, storepb.Message_TIMER, storepb.Message_OUTCOME, storepb.Message_REJECTED, storepb.Message_CLAIM_REFUSED:
+	case storepb.Message_EVENT, storepb.Message_TIMER, storepb.Message_OUTCOME, storepb.Message_REJECTED:
 		i.accept(m)
+	case storepb.Message_CLAIM_GRANTED, storepb.Message_CLAIM_REFUSED:
+		i.claimAnswered(m)
 	case storepb.Message_ACCEPTED:
 		i.answered(m)
 	case storepb.Message_CHILD_STARTED:

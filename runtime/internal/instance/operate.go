@@ -58,7 +58,7 @@ func (i *Instance) resume(m *storepb.Message) journal.Turn {
 		}
 	case storepb.Message_CLAIM_REFUSED:
 		i.inbox.Remove(row)
-		i.tellKey(storepb.Message_CLAIM, r.Name, r.Tag, nil)
+		i.claim(r)
 	}
 	return t
 }

@@ -121,6 +121,10 @@ func (i *Instance) remove(p *storepb.Pending) {
 	case storepb.Pending_FIRED_CALL:
 		i.endAttempts(p)
 		i.Head.FiredCalls--
+	case storepb.Pending_CLAIM:
+		if !p.Settled {
+			i.Head.UnsettledClaims--
+		}
 	case storepb.Pending_WATCHER:
 		i.Head.Watchers--
 	}

@@ -107,8 +107,7 @@ func (i *Instance) act(t journal.Turn, from, to int) {
 		case storepb.Record_CALL_STOPPED:
 			i.stopCall(i.Find(item(storepb.Pending_CALL, r)))
 		case storepb.Record_KEY_CLAIMED:
-			i.add(&storepb.Pending{Kind: storepb.Pending_CLAIM, Name: r.Name, Tag: r.Tag})
-			i.tellKey(storepb.Message_CLAIM, r.Name, r.Tag, nil)
+			i.claim(r)
 		case storepb.Record_KEY_RELEASED:
 			i.remove(i.Find(item(storepb.Pending_CLAIM, r)))
 			i.tellKey(storepb.Message_RELEASE, r.Name, r.Tag, nil)
@@ -160,18 +159,4 @@ func (i *Instance) end(failure *storepb.Failure) {
 	i.env.Waiters.Ending(i.Stream, failure)
 	i.left(i.Version())
 	i.inbox.Rewind()
-}
-
-func (i *Instance) tellKey(kind storepb.Message_Kind, key, value string, r *storepb.Record) {
-	to := turn.KeyStream(i.family.Name, key, value)
-	i.env.Send(&storepb.Message{Kind: kind, To: turn.Address(to), From: turn.Address(i.Stream), Record: r})
-}
-
-// contested tells a key whether the instance still needs a value that another wants.
-func (i *Instance) contested(m *storepb.Message) {
-	answer := storepb.Message_RELEASE
-	if i.Find(item(storepb.Pending_CLAIM, m.Record)) != nil {
-		answer = storepb.Message_KEPT
-	}
-	i.tellKey(answer, m.Record.Name, m.Record.Tag, m.Record)
 }

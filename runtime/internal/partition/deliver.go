@@ -34,7 +34,7 @@ func (p *Partition) deliver(m *storepb.Message) turn.Result {
 // unless that would let it overtake one that is.
 func (p *Partition) send(m *storepb.Message) {
 	to := keys.PartitionOf(m.To.Id, p.Partitions)
-	if to == p.env.W.Partition() && p.post.Clear() {
+	if to == p.env.W.Partition() && !p.unpacking && p.post.Clear() {
 		p.local = append(p.local, m)
 	} else {
 		p.post.Send(to, m)

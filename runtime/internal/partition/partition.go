@@ -75,6 +75,8 @@ type Partition struct {
 	waiting mail
 	// local is the messages between this partition's own streams that the present input has caused.
 	local []*storepb.Message
+	// unpacking is set while a parcel from this partition itself has messages left, which none may overtake.
+	unpacking bool
 	// open is what follows the open batch, and sealed what follows the one in the log, or nil.
 	open   *aftermath
 	sealed *aftermath
@@ -157,7 +159,9 @@ func (p *Partition) Receive(parcel *storepb.Parcel) {
 		}
 		next, ack := p.post.Receive(parcel)
 		if next {
-			for _, m := range parcel.Messages {
+			p.unpacking = keys.Partition(parcel.From) == p.env.W.Partition()
+			for i, m := range parcel.Messages {
+				p.unpacking = p.unpacking && i+1 < len(parcel.Messages)
 				p.handle(m)
 			}
 		}

@@ -142,7 +142,7 @@ func (p *Partition) await(c *Call, answer *storepb.Answer, now turn.Result) {
 		answer.Failure = turn.NoAnswer(now.Failure)
 	default:
 		last := &storepb.Answer{First: answer.First, Seq: answer.Seq, Time: answer.Time, Turn: answer.Turn, Accepted: true, Phase: storepb.Head_RUNNING}
-		answer.Waiting, c.waiter = true, &turn.Waiter{Event: c.Wait.Event, Done: func(event *storepb.Record, failure *storepb.Failure) {
+		answer.Waiting, c.waiter = true, &turn.Waiter{Event: c.Wait.Event, After: journal.Seq(c.Wait.After), Done: func(event *storepb.Record, failure *storepb.Failure) {
 			if last.Event, last.Failure = event, failure; c.Wait.Event == "" && !errors.Is(fault.Load(failure), fault.Closed) {
 				last.Phase = storepb.Head_ENDED
 			}

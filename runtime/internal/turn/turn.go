@@ -108,7 +108,7 @@ func (e *Env) Append(tail *journal.Tail, stored *storepb.Turn) journal.Turn {
 	for i, r := range t.Records {
 		if r.Kind == storepb.Record_EVENT {
 			e.route(t, i)
-			e.Waiters.Emitted(t.Stream, r)
+			e.Waiters.Emitted(t.Stream, t.First()+journal.Seq(i), r)
 		}
 	}
 	if e.Observer != nil {

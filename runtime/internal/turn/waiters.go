@@ -11,6 +11,7 @@ import (
 // Waiter is an outside caller that waits for an event of a stream or, with no Event, for its instance's end.
 type Waiter struct {
 	Event string
+	After journal.Seq
 	// Done is called within the turn that ends the wait.
 	Done func(event *storepb.Record, failure *storepb.Failure)
 }
@@ -54,8 +55,8 @@ func (ws *Waiters) end(s journal.Stream, event *storepb.Record, failure *storepb
 }
 
 // Emitted answers those who wait for an event.
-func (ws *Waiters) Emitted(s journal.Stream, event *storepb.Record) {
-	ws.end(s, event, nil, func(w *Waiter) bool { return w.Event == event.Type })
+func (ws *Waiters) Emitted(s journal.Stream, seq journal.Seq, event *storepb.Record) {
+	ws.end(s, event, nil, func(w *Waiter) bool { return w.Event == event.Type && seq > w.After })
 }
 
 // Ending answers those who wait for an event that can no longer come.
