@@ -6,12 +6,13 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -142,10 +143,12 @@ func (c *Client) prepare(ctx context.Context, r *request) (*http.Request, error)
 
 // attempt returns the body of a successful answer, or an error with the pause that the node asks for.
 func (c *Client) attempt(prepared *http.Request, r *request) (io.ReadCloser, time.Duration, error) {
-	fresh := *prepared
+	var tried, connected atomic.Bool // A transport that reports neither may have sent the request.
+	trace := &httptrace.ClientTrace{GetConn: func(string) { tried.Store(true) }, GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	fresh := prepared.WithContext(httptrace.WithClientTrace(prepared.Context(), trace))
 	fresh.Body, _ = prepared.GetBody() // It reads from memory.
-	response, err := c.http.Do(&fresh)
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && !r.keyed() {
+	response, err := c.http.Do(fresh)
+	if err != nil && tried.Load() && !connected.Load() {
 		return nil, 0, fault.TryAgain.Errorf("cannot reach the node: %w", err)
 	} else if err != nil {
 		return nil, 0, r.lost(err)
@@ -157,10 +160,6 @@ func (c *Client) attempt(prepared *http.Request, r *request) (io.ReadCloser, tim
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 	return nil, time.Duration(min(seconds, 60)) * time.Second, r.problem(response)
 }
-
-// keyed reports whether the request has an idempotency key. net/http resends those by itself when a connection
-// breaks, so for them even a failed dial may follow an attempt that took effect.
-func (r *request) keyed() bool { return r.header.Get(api.HeaderIdempotencyKey) != "" }
 
 func (r *request) problem(response *http.Response) error {
 	var e api.Error
@@ -190,7 +189,7 @@ func (r *request) retries(err error) bool {
 }
 
 // conclude returns the error of a request that is given up. Once an attempt may have taken effect,
-// only an answer that the node has stored under the key, or that would have met that attempt too, settles it.
+// a later "nothing was done" speaks only for itself, and the outcome stays unknown.
 func (r *request) conclude(ctx context.Context, last error, unknown bool) error {
 	unsettled := errors.Is(last, fault.TryAgain) || errors.Is(last, fault.UnknownOutcome)
 	switch {
@@ -198,8 +197,8 @@ func (r *request) conclude(ctx context.Context, last error, unknown bool) error 
 		return last
 	case unknown:
 		advice := "check the state before trying again"
-		if r.keyed() {
-			advice = "retry under the idempotency key " + r.header.Get(api.HeaderIdempotencyKey)
+		if key := r.header.Get(api.HeaderIdempotencyKey); key != "" {
+			advice = "retry under the idempotency key " + key
 		}
 		if ctx.Err() != nil {
 			return fault.UnknownOutcome.Errorf("the outcome is unknown (%w): %s", ctx.Err(), advice)
