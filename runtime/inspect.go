@@ -205,7 +205,7 @@ func (n *Node) listPending(in *Instance, stored instance.Stored) {
 	})
 	for p := range stored.Pending(storepb.Pending_CALL, storepb.Pending_FIRED_CALL) {
 		call := OpenCall{
-			Name: p.Name, Tag: p.Tag, IdempotencyKey: calls.Key(n.engine.Store.ID(), stored.Stream, p.Id), Attempts: int(p.Attempts),
+			Name: p.Name, Tag: p.Tag, IdempotencyKey: calls.Key(n.engine.Store.ID(), stored.Stream, p.Id, p.Name, p.Data), Attempts: int(p.Attempts),
 			NextAttempt: nanos.Optional(p.Due), LastError: p.LastError, InFlight: p.InFlight, Stopped: p.Stopped,
 		}
 		if p.Kind == storepb.Pending_FIRED_CALL {

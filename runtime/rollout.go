@@ -74,7 +74,7 @@ func (n *Node) widen(r *storepb.Rollout, o takeover.Options) error {
 			return err
 		}
 	}
-	if o.IDs == nil && o.Percent == 0 {
+	if isNew := r.Id == ""; o.IDs == nil && o.Percent == 0 && (isNew || o.PerSecond == 0 && o.MaxParked == 0) {
 		o.Percent = 100
 	}
 	r.Ids = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Ids, o.IDs))))
@@ -186,14 +186,17 @@ func (r *Rollout) Resume(ctx context.Context) error {
 	})
 }
 
-// Widen adds IDs, raises the percentage, or with neither covers all. It takes the options' pace and threshold
-// where they are set, and whether it is lazy. A rollout that was done runs again, and a paused one stays paused.
+// Widen adds the options' IDs, raises the percentage, and takes the pace and the threshold, each where it is set.
+// With none of them set it covers all. A lazy rollout stays lazy, one that was done runs again, and a paused one stays paused.
 func (r *Rollout) Widen(ctx context.Context, o takeover.Options) error {
 	return r.change(ctx, func(stored *storepb.Rollout) error {
 		if stored.Undoes != "" {
 			return fault.Conflict.Errorf("%s is a rollback, which covers what %s moved and no more", r.ID, stored.Undoes)
 		}
-		if stored.Pass, stored.Lazy = stored.Pass+1, o.Lazy; stored.Status == storepb.Rollout_DONE {
+		if o.Lazy && !stored.Lazy {
+			return fault.Conflict.Errorf("%s is not lazy, and cannot become so: start another", r.ID)
+		}
+		if stored.Pass++; stored.Status == storepb.Rollout_DONE {
 			stored.Status = storepb.Rollout_RUNNING
 		}
 		return r.node.widen(stored, o)

@@ -124,11 +124,14 @@ func (n *Node) Live(ctx context.Context, v process.Definition) (int, error) {
 	return 0, err
 }
 
-// Health returns what needs an operator, though the node runs: instances on retired versions, and paused rollouts.
+// Health returns what needs an operator, though the node runs: instances on retired versions, paused rollouts,
+// and finished ones whose instances have since parked beyond their threshold.
 func (n *Node) Health(ctx context.Context) (warnings []string, err error) {
 	processes, err := n.Processes(ctx)
+	parked := map[VersionName]int{}
 	for _, p := range processes {
 		for _, v := range p.Versions {
+			parked[VersionName{v.Process, v.Number}] = v.Parked
 			if live := v.Running + v.Parked; v.Retired && live > 0 {
 				warnings = append(warnings, fmt.Sprintf("%d instances are on the retired %s %d, and hold their inputs until a rollout moves them", live, v.Process, v.Number))
 			}
@@ -137,6 +140,11 @@ func (n *Node) Health(ctx context.Context) (warnings []string, err error) {
 	for _, r := range n.engine.Catalog.Load().Rollouts() {
 		if r.Status == storepb.Rollout_PAUSED {
 			warnings = append(warnings, fmt.Sprintf("%s is paused: %s", r.Id, r.Reason))
+		} else if r.Status == storepb.Rollout_DONE && r.MaxParked >= 0 && int64(parked[nameOf(r.To)]) > r.MaxParked && err == nil {
+			var p Progress
+			if p, err = (&Rollout{r.Id, n}).Progress(ctx); int64(p.Parked)-r.ParkedAccepted > r.MaxParked {
+				warnings = append(warnings, fmt.Sprintf("%d instances that %s moved have parked since: mend them, or roll it back", p.Parked, r.Id))
+			}
 		}
 	}
 	return warnings, err

@@ -36,10 +36,11 @@ type Attempt struct {
 	// Number counts from 1.
 	Number int
 	// Instance is the caller, and Tag the tag that it gave the call.
-	Instance      journal.Stream
-	Tag           string
-	CorrelationID string
-	Metadata      map[string]string
+	Instance journal.Stream
+	Tag      string
+	// CausationID is the ID of the record that started the call.
+	CorrelationID, CausationID string
+	Metadata                   map[string]string
 }
 
 // Binding is the code of a call, with its limits on one node.

@@ -28,7 +28,7 @@ type Move struct {
 	// this input needs. Again says that an earlier run has ended.
 	Start *Trigger
 	Again bool
-	State   []byte
+	State []byte
 	// Pending is a copy, which the handoff changes.
 	Pending *Set
 	// Inputs is the message types that the old version continues on.

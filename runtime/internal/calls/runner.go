@@ -105,7 +105,7 @@ func (r *Runner) Run(a *Attempt, report func(*storepb.Message)) {
 			r.Dispatcher.Release()
 			return
 		}
-		a.IdempotencyKey = Key(r.StoreID, a.Instance, a.ID)
+		a.IdempotencyKey = Key(r.StoreID, a.Instance, a.ID, a.Call, a.Input.Data)
 		if r.Intercept != nil && r.Intercept(a, func(out messages.Encoded, err error) {
 			a.call.gate.release()
 			report(r.outcome(a, out, err))
@@ -195,13 +195,14 @@ func (r *Runner) Wait(deadline <-chan struct{}) bool {
 }
 
 // Key returns the idempotency key of an instance's call, as a version 8 UUID. It is part of the stored format:
-// a call that is open across an upgrade must keep its key.
-func Key(store string, instance journal.Stream, id uint64) string {
-	text := make([]byte, 0, 128)
-	for _, part := range [...]string{store, instance.Name, instance.ID} {
+// a call that is open across an upgrade must keep its key. An instance's numbers go back when a backup is restored,
+// so the call's name and input count too: a different call never meets a key that the service has seen.
+func Key(store string, instance journal.Stream, id uint64, call string, input []byte) string {
+	text := make([]byte, 0, 256)
+	for _, part := range [...]string{store, instance.Name, instance.ID, call} {
 		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
 	}
-	sum := sha256.Sum256(binary.BigEndian.AppendUint64(text, id))
+	sum := sha256.Sum256(append(binary.BigEndian.AppendUint64(text, id), input...))
 	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80
 	return uuid.UUID(sum[:16]).String()
 }

@@ -88,8 +88,11 @@ func (i *Instance) attempt(p *storepb.Pending) {
 	p.Attempts, p.InFlight, p.Due = p.Attempts+1, true, 0
 	i.Head.AttemptsInFlight++
 	i.env.Calls.Start(&calls.Attempt{
-		Attempt: machine.Attempt{Number: int(p.Attempts), Instance: i.Stream, Tag: p.Tag, CorrelationID: p.Correlation, Metadata: p.Metadata},
-		Call:    p.Name, Input: input(p), Fired: p.Kind == storepb.Pending_FIRED_CALL, ID: p.Id,
+		Attempt: machine.Attempt{
+			Number: int(p.Attempts), Instance: i.Stream, Tag: p.Tag,
+			CorrelationID: p.Correlation, CausationID: journal.MessageID(i.Stream, journal.Seq(p.Cause)), Metadata: p.Metadata,
+		},
+		Call: p.Name, Input: input(p), Fired: p.Kind == storepb.Pending_FIRED_CALL, ID: p.Id,
 	})
 }
 

@@ -50,7 +50,7 @@ func (i *Instance) accept(m *storepb.Message) {
 	i.beforeInput()
 	var timer *storepb.Pending
 	if m.Kind == storepb.Message_TIMER {
-		if timer = i.named(storepb.Pending_TIMER, m); timer == nil {
+		if timer = i.named(storepb.Pending_TIMER, m); timer == nil || timer.Settled {
 			return
 		}
 		timer.Settled, m.Record.Due = true, timer.Due

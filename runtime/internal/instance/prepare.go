@@ -44,6 +44,8 @@ func (s Stored) Prepare(node *turn.Node, r *storepb.Rollout, now int64) (*Handof
 		return nil, errors.New("it has ended")
 	case !s.Live():
 		return nil, errors.New("it has not started")
+	case r.Undoes != "" && s.Version() == from && s.Head.Takeover.GetMovedBy() == "":
+		return nil, errors.New("the run that was moved has ended")
 	case s.Version() != from:
 		return nil, fmt.Errorf("it is on %s, not %s", machine.Label(s.Version()), machine.Label(from))
 	}

@@ -37,14 +37,14 @@ func (i *Instance) beforeInput() {
 	}
 }
 
-// entered makes the offers of eager rollouts to an instance that has just come to their version,
+// entered sees to it that running rollouts offer a handoff to an instance that has just come to their version,
 // since it may stand behind their cursors.
 func (i *Instance) entered() {
 	for _, r := range i.env.Catalog.Load().Running() {
 		if !i.owed(r) {
 			continue
 		}
-		if r.Lazy {
+		if r.Lazy || r.PerSecond > 0 { // The cursor comes back for it.
 			progress := i.env.Progress(r.Id, true)
 			if at := i.env.W.Partition().Listed(i.Version(), keys.Live, i.Head.Started, i.Stream.ID); at < string(progress.Cursor) || progress.Scanned {
 				progress.Cursor, progress.Scanned = nil, false
