@@ -62,6 +62,8 @@ func (s *Scenario) then(check string, v process.Definition, id string, status ru
 		wanted := fmt.Sprintf("%s on %s", status, v.Machine())
 		if failure != nil {
 			wanted += fmt.Sprintf(" with the rejection %q", failure)
+		} else if status == runtime.Ended {
+			wanted += " with no rejection"
 		}
 		s.t.Fatalf("%s: want %s %s, but it is %s", check, in.Stream, wanted, describe(in))
 	}

@@ -23,10 +23,11 @@ import (
 type Option struct{ apply func(*settings) }
 
 type settings struct {
-	seed   uint64
-	start  time.Time
-	config runtime.Config
-	point  int
+	seed     uint64
+	start    time.Time
+	config   runtime.Config
+	point    int
+	maxSteps int
 }
 
 // Seed decides the order of concurrent work and the jitter of retries. The default is 1.
@@ -39,8 +40,12 @@ func StartAt(at time.Time) Option { return Option{func(s *settings) { s.start = 
 // in Calls needs no fake. With no Logger, errors such as a rule's panic go to the test's output.
 func Config(c runtime.Config) Option { return Option{func(s *settings) { s.config = c }} }
 
+// MaxSteps bounds the engine's steps at one instant, so that an endless exchange of messages fails the test.
+// The default is 100,000, and zero is no bound.
+func MaxSteps(n int) Option { return Option{func(s *settings) { s.maxSteps = n }} }
+
 func settingsOf(options []Option) settings {
-	s := settings{seed: 1, start: time.Date(2030, 1, 1, 9, 0, 0, 0, time.UTC)}
+	s := settings{seed: 1, maxSteps: 100_000, start: time.Date(2030, 1, 1, 9, 0, 0, 0, time.UTC)}
 	for _, o := range options {
 		if o.apply != nil {
 			o.apply(&s)

@@ -11,9 +11,6 @@ import (
 	"github.com/baton/baton/runtime/internal/engine"
 )
 
-// maxSteps bounds the engine's steps at one instant, so that an endless exchange of messages fails the test.
-const maxSteps = 1_000_000
-
 // work is the dispatcher of one node, from its start to its stop. It lets a sweep in between two steps.
 type work struct {
 	*dispatch.Serial
@@ -41,8 +38,8 @@ func (w *work) wiring() engine.Wiring {
 // Drive implements dispatch.Dispatcher.
 func (w *work) Drive(done func() bool) {
 	for steps := 1; !done() && w.Step(); steps++ {
-		if steps == maxSteps {
-			w.s.faults = append(w.s.faults, fmt.Errorf("the node is still busy after %d steps at one instant: do the rules answer each other for ever?", steps))
+		if steps == w.s.maxSteps {
+			w.s.faults = append(w.s.faults, fmt.Errorf("the node is still busy after %d steps at one instant: mend rules that answer each other for ever, or raise runtimetest.MaxSteps", steps))
 			w.Close()
 		}
 		if w.stirred {
