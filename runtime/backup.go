@@ -3,7 +3,6 @@ package runtime
 import (
 	"context"
 	"io"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -24,17 +23,13 @@ func (n *Node) Backup(ctx context.Context, to io.Writer) error {
 		in.CloseWithError(n.engine.Store.Backup(ctx, in))
 	}()
 	go func() {
-		for tick := time.Tick(20 * time.Millisecond); n.Err() == nil; {
-			select {
-			case <-tick:
-			case <-ctx.Done():
-				in.CloseWithError(ctx.Err())
-				return
-			case <-finished:
-				return
-			}
+		select {
+		case <-n.engine.Stopping():
+			in.CloseWithError(n.Err())
+		case <-ctx.Done():
+			in.CloseWithError(ctx.Err())
+		case <-finished:
 		}
-		in.CloseWithError(n.Err())
 	}()
 	_, err := io.Copy(to, out)
 	out.CloseWithError(err)
