@@ -3,6 +3,7 @@ package httpapi
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -101,11 +102,21 @@ func (q *request) fail(err error) {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		header.Set("Retry-After", "1")
 	}
-	if q.unread { // Otherwise net/http would wait for the rest of the body before it answers.
-		header.Set("Connection", "close")
+	if q.unread && (q.r.ContentLength < 0 || q.r.ContentLength > freeBytes) {
+		header.Set("Connection", "close") // Otherwise net/http would wait for the rest of the body before it answers.
+		defer q.linger()
 	}
 	text, _ := marshal(e) // It holds only strings and numbers.
 	q.reply(e.Status, mediaProblem, text)
+}
+
+// linger sends the answer, and discards the body for a moment. Many clients read nothing until they have sent
+// it all, and would see only a broken connection.
+func (q *request) linger() {
+	control := http.NewResponseController(q.w)
+	if control.Flush() == nil && control.SetReadDeadline(time.Now().Add(min(2*time.Second, q.h.options.Timeout))) == nil {
+		_, _ = io.Copy(io.Discard, q.r.Body) // However that ends, the connection closes next.
+	}
 }
 
 func marshal[T any](value T) ([]byte, error) {
