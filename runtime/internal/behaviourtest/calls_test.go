@@ -188,3 +188,25 @@ func TestASuccessAfterGivingUpIsListed(t *testing.T) {
 	f.done(f.Dismiss(f.ctx, problems...))
 	f.problems()
 }
+
+func TestAStalledDiskDoesNotLetLimitedAttemptsPileUp(t *testing.T) {
+	d := newDisk()
+	f := prepare(t, script{"work": startWork}.app(), on(d))
+	f.config.Calls[0] = f.config.Calls[0].PerSecond(10)
+	require.NoError(t, f.open())
+	f.publish(begins("a", 40, "work")...)
+	require.Len(t, f.service.made(), 1)
+
+	held, release := d.hold(t)
+	f.clock.Advance(100 * time.Millisecond)
+	<-held
+	for range 20 {
+		f.clock.Advance(100 * time.Millisecond)
+		time.Sleep(time.Millisecond) // Room for a wrong gate to give permits. A right one passes without it.
+	}
+	release()
+	f.settle()
+	assert.Len(t, f.service.made(), 2)
+	f.advance(time.Second)
+	assert.Len(t, f.service.made(), 12)
+}

@@ -71,6 +71,9 @@ func (w *workload) forAll(orders int, what string, input func(id string, key run
 			}
 			w.receipts[key] = results[0].Receipt
 		})
+		if w.config.Wiring.Dispatcher != nil { // A seeded dispatcher repeats only with one caller.
+			senders.Wait()
+		}
 	}
 	senders.Wait()
 }
