@@ -58,6 +58,8 @@ type Input struct {
 // Batch is many commands and events. Each is a turn of its own.
 type Batch struct {
 	Inputs []Input `json:"inputs"`
+	// StopAtInvalid submits nothing behind the first input whose type or data is wrong. The results end with that one's.
+	StopAtInvalid bool `json:"stop_at_invalid,omitzero"`
 }
 
 // Results has one result for each item of a request, in order.

@@ -51,6 +51,12 @@ func UntilEvent(name string) Option {
 	return func(r *request) { r.with("wait", longPoll).with("ask", name) }
 }
 
+// StopAtInvalid makes Submit leave out the inputs behind the first whose type or data is wrong, so that none
+// overtakes it. The results then end with that input's.
+func StopAtInvalid() Option {
+	return func(r *request) { r.stopAtInvalid = true }
+}
+
 // under applies options to a request, which gets an idempotency key either way.
 func (r *request) under(options []Option) *request {
 	r.header.Set(api.HeaderIdempotencyKey, rand.Text())

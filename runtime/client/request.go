@@ -34,6 +34,8 @@ type request struct {
 	body     []byte
 	// once is set if a repeat would not get the first answer, so that it is retried only when nothing was done.
 	once bool
+	// stopAtInvalid goes into the body of a batch.
+	stopAtInvalid bool
 	// err is why the request cannot be made.
 	err error
 }

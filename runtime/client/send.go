@@ -57,7 +57,8 @@ func postMessage(m api.Message, segments ...string) *request {
 
 // Submit sends and publishes up to api.MaxBatch inputs at once. Each is a turn of its own, so check the results.
 func (c *Client) Submit(ctx context.Context, inputs []api.Input, options ...Option) (api.Results, error) {
-	return fetch[api.Results](ctx, c, post(api.Batch{Inputs: inputs}, "v1", "batch").under(options))
+	batch := api.Batch{Inputs: inputs, StopAtInvalid: get().under(options).stopAtInvalid}
+	return fetch[api.Results](ctx, c, post(batch, "v1", "batch").under(options))
 }
 
 // Ask sends a command, and returns the first event E that its receiver emits from that turn on. See runtime.Ask.

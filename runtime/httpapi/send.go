@@ -148,6 +148,9 @@ func (h *Handler) submit(q *request, batch api.Batch) (api.Results, error) {
 		input, err := h.batchInput(in, shared, i)
 		if results[i] = (api.Result{ID: in.ID, Error: problemOf(err)}); err == nil {
 			inputs, places = append(inputs, input), append(places, i)
+		} else if batch.StopAtInvalid {
+			results = results[:i+1]
+			break
 		}
 	}
 	done, _ := h.node.Submit(q.ctx, inputs...) // Each result has its own error.

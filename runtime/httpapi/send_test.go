@@ -166,6 +166,9 @@ func TestBatch(t *testing.T) {
 	require.Equal(t, got, must(f.client.Submit(t.Context(), inputs, client.IdempotencyKey("file"))))
 	f.post("/v1/streams/till/o/payment.Paid", `{"order":"o"}`, "Idempotency-Key: own").ok(`"seq":1`)
 
+	require.Len(t, must(f.client.Submit(t.Context(), []api.Input{inputs[0], inputs[1], inputs[0]}, client.StopAtInvalid())).Results, 2)
+	f.get("/v1/entities/counter/c").ok(`"total":3`)
+
 	f.post("/v1/batch", `{"inputs":[`+strings.Repeat("{},", api.MaxBatch)+`{}]}`).problem(413, api.CodeTooLarge)
 	f.post("/v1/batch", `{"inputs":[`+strings.Repeat("{},", api.MaxBatch-1)+`{}]}`).ok(`"failed":1000`)
 	f.post("/v1/batch", `{"input":[]}`).problem(400, api.CodeInvalid, "input")

@@ -158,7 +158,9 @@ func (s *Server) Serve(ctx context.Context) error {
 	}
 	stopped := s.handler.node.Err()
 	err := s.shutDown()
-	<-served
+	if serveErr := <-served; !errors.Is(serveErr, http.ErrServerClosed) {
+		err = errors.Join(err, serveErr)
+	}
 	return errors.Join(stopped, err)
 }
 
