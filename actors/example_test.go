@@ -65,7 +65,7 @@ func exampleNode() (context.Context, *runtime.Node, *runtime.ManualClock) {
 // An entity decides on a command, and applies the events that it emits.
 func Example() {
 	ctx, node, _ := exampleNode()
-	defer node.Close()
+	defer exampleClose(node)
 
 	receipt, err := node.Send(ctx, "c-1", Withdraw{Euros: 400})
 	fmt.Println(receipt.Stream, receipt.Seq, err)
@@ -80,7 +80,7 @@ func Example() {
 // The state is the events from the latest origin on, however long the stream is.
 func ExampleOrigin() {
 	ctx, node, clock := exampleNode()
-	defer node.Close()
+	defer exampleClose(node)
 
 	for _, euros := range []int{500, 500, 100} {
 		if _, err := node.Send(ctx, "c-1", Withdraw{Euros: euros}); err != nil {
@@ -95,7 +95,7 @@ func ExampleOrigin() {
 // The sequence that Load returns lets a command count on the state that its sender saw.
 func ExampleEntity_Load() {
 	ctx, node, _ := exampleNode()
-	defer node.Close()
+	defer exampleClose(node)
 
 	_, seq, err := Cards.Load(ctx, node, "c-1")
 	fmt.Println(seq, err)
@@ -115,4 +115,10 @@ func ExampleID() {
 	// Output:
 	// true
 	// false
+}
+
+func exampleClose(node *runtime.Node) {
+	if err := node.Close(); err != nil {
+		panic(err)
+	}
 }

@@ -35,7 +35,7 @@ func ExampleNewCall() {
 		return "p-9", nil
 	})
 	_, node := exampleOpen(runtime.App{Shipping}, label)
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.publish(Ordered{Order: "o-1"})
 	node.advance(time.Minute)
@@ -52,7 +52,7 @@ func ExampleRetry() {
 		return "", errors.New("connection reset")
 	})
 	ctx, node := exampleOpen(runtime.App{Shipping}, label)
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.publish(Ordered{Order: "o-1"})
 	node.advance(time.Minute)
@@ -65,7 +65,7 @@ func ExampleRetry() {
 func ExampleBinding_PerSecond() {
 	label := PrintLabel.Bind(func(context.Context, process.Attempt, Ordered) (string, error) { return "p-9", nil })
 	ctx, node := exampleOpen(runtime.App{Shipping}, label.Concurrency(4).PerSecond(2))
-	defer node.Close()
+	defer exampleClose(node)
 
 	for i := range 5 {
 		node.publish(Ordered{Order: fmt.Sprint("o-", i)})
@@ -90,7 +90,7 @@ func ExampleCall_Fire() {
 	ctx, node := exampleOpen(runtime.App{order}, thank.Bind(func(context.Context, process.Attempt, string) (struct{}, error) {
 		return struct{}{}, messages.Reject("mail.bounced", "no such mailbox")
 	}))
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.publish(Ordered{Order: "o-1"})
 	for p, err := range node.Problems(ctx) {
@@ -114,7 +114,7 @@ func ExampleCall_Stop() {
 	_, node := exampleOpen(runtime.App{search}, locate.Bind(func(context.Context, process.Attempt, string) (string, error) {
 		return "", errors.New("connection refused")
 	}))
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.publish(Ordered{Order: "o-1"})
 	node.advance(2 * time.Hour)
@@ -136,7 +136,7 @@ func ExampleNewAsk() {
 		}),
 	)
 	ctx, node := exampleOpen(runtime.App{order, Approval})
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.publish(Ordered{Order: "o-1"})
 	node.send("o-1-legal", Approve{By: "legal"})

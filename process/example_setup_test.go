@@ -3,6 +3,7 @@ package process_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -81,3 +82,5 @@ func (n exampleNode) printEvents(s journal.Stream) {
 		}
 	}
 }
+
+func exampleClose(node io.Closer) { exampleCheck(node.Close()) }

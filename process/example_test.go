@@ -47,7 +47,7 @@ func (*Request) lapsed(step *process.Step) { step.Fail(ErrLapsed) }
 // A command's answer is an event, or a rejection.
 func Example() {
 	ctx, node := exampleOpen(runtime.App{Approval})
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.send("r-1", Submit{Approvers: []string{"legal"}})
 	for _, by := range []string{"sales", "legal", "legal"} {
@@ -63,7 +63,7 @@ func Example() {
 // Whoever waits for an instance's answer gets the rejection, however long after.
 func ExampleStep_Fail() {
 	ctx, node := exampleOpen(runtime.App{Approval})
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.send("r-1", Submit{Approvers: []string{"legal"}})
 	node.advance(72 * time.Hour)
@@ -82,7 +82,7 @@ func ExampleOnRejected() {
 		}),
 	)
 	_, node := exampleOpen(runtime.App{desk, order})
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.publish(Ordered{Order: "o-1"})
 	node.printEvents(order.Stream("o-1"))
@@ -96,7 +96,7 @@ func ExampleOn() {
 		process.On(Packed.OrderID, func(_ *struct{}, step *process.Step, _ Packed) { step.Emit(Noted{"packed"}) }),
 	)
 	_, node := exampleOpen(runtime.App{order})
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.publish(Packed{Order: "o-1"})
 	node.advance(time.Hour)
@@ -114,7 +114,7 @@ func ExampleRule_NoHold() {
 		process.On(Packed.OrderID, func(_ *struct{}, step *process.Step, _ Packed) { step.End() }).NoHold(),
 	)
 	ctx, node := exampleOpen(runtime.App{order})
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.publish(Packed{Order: "o-1"}, Ordered{Order: "o-1"})
 	info, err := node.Process(ctx, "order")
@@ -132,7 +132,7 @@ func ExampleKey() {
 		}).By(parcel),
 	)
 	_, node := exampleOpen(runtime.App{order})
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.publish(Scanned{Parcel: "p-9", Place: "depot"}, Packed{Order: "o-1", Parcel: "p-9"}, Scanned{Parcel: "p-9", Place: "door"})
 	node.printEvents(order.Stream("o-1"))
@@ -144,7 +144,7 @@ func ExampleKey() {
 // After the end, a start begins a new run in the same stream.
 func ExampleVersion_Cyclic() {
 	_, node := exampleOpen(runtime.App{Approval.Cyclic()})
-	defer node.Close()
+	defer exampleClose(node)
 
 	for _, by := range []string{"legal", "finance"} {
 		node.send("r-1", Submit{Approvers: []string{by}})

@@ -25,7 +25,7 @@ func ExampleTimer_For() {
 		process.OnTimer(nudge, func(_ *struct{}, step *process.Step) { step.Emit(Noted{"waiting for " + step.Tag()}) }),
 	)
 	_, node := exampleOpen(runtime.App{signoff})
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.send("r-1", Submit{Approvers: []string{"legal", "finance"}})
 	node.send("r-1", Approve{By: "legal"})
@@ -51,7 +51,7 @@ func ExampleTimer_StartAt() {
 		}),
 	)
 	_, node := exampleOpen(runtime.App{refill})
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.publish(Ordered{Order: "o-1"})
 	node.advance(100 * 24 * time.Hour)
@@ -69,7 +69,7 @@ var nightlyApproval = process.NewSchedule("nightly", "30 2 * * *", "Europe/Berli
 // A schedule starts an instance for each night.
 func ExampleNewSchedule() {
 	ctx, node := exampleOpen(runtime.App{Approval, nightlyApproval})
-	defer node.Close()
+	defer exampleClose(node)
 
 	node.advance(48 * time.Hour)
 	for in, err := range node.Instances(ctx, runtime.Query{Process: "approval"}) {

@@ -30,7 +30,7 @@ func ExampleNode_Resume() {
 	ctx, node := exampleOpen(runtime.App{triage}, assign.Bind(func(context.Context, process.Attempt, string) (string, error) {
 		return "desk-1", refusal
 	}))
-	defer node.Close()
+	defer exampleClose(node)
 	exampleMust(node.Send(ctx, "t-1", exampleOpenTicket{}))
 	exampleCheck(node.Settle(ctx))
 
@@ -47,7 +47,7 @@ func ExampleNode_Resume() {
 // The inputs behind the one that parked an instance wait in order.
 func ExampleNode_Skip() {
 	ctx, node := exampleOpen(runtime.App{exampleTickets})
-	defer node.Close()
+	defer exampleClose(node)
 	exampleMust(node.Send(ctx, "t-1", exampleOpenTicket{}))
 	node.reply("t-1", "one", "", "two", "three")
 	fmt.Println(runtime.StateOf(ctx, node.Node, exampleTickets, "t-1"))
@@ -63,7 +63,7 @@ func ExampleNode_Skip() {
 // An event that found no instance is listed after Config.HoldFor, and can still be delivered.
 func ExampleNode_Problems() {
 	ctx, node := exampleOpen(runtime.App{exampleTickets})
-	defer node.Close()
+	defer exampleClose(node)
 	node.reply("t-1", "too early")
 	node.advance(8 * 24 * time.Hour)
 	exampleMust(node.Send(ctx, "t-1", exampleOpenTicket{}))
@@ -82,7 +82,7 @@ func ExampleNode_Problems() {
 
 func ExampleNode_MoveTimer() {
 	ctx, node := exampleOpen(runtime.App{exampleTickets})
-	defer node.Close()
+	defer exampleClose(node)
 	ticket := exampleMust(node.Send(ctx, "t-1", exampleOpenTicket{})).Stream
 
 	exampleCheck(node.MoveTimer(ctx, ticket, exampleSilence, node.Now().Add(72*time.Hour)))
@@ -93,7 +93,7 @@ func ExampleNode_MoveTimer() {
 
 func ExampleNode_Terminate() {
 	ctx, node := exampleOpen(runtime.App{exampleTickets})
-	defer node.Close()
+	defer exampleClose(node)
 	ticket := exampleMust(node.Send(ctx, "t-1", exampleOpenTicket{})).Stream
 
 	exampleCheck(node.Terminate(ctx, ticket))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -77,7 +78,7 @@ func (n exampleNode) advance(d time.Duration) {
 
 func ExampleAsk() {
 	ctx, node := exampleOpen(runtime.App{exampleTickets})
-	defer node.Close()
+	defer exampleClose(node)
 
 	fmt.Println(runtime.Ask[exampleOpened](ctx, node.Node, "t-1", exampleOpenTicket{}))
 	// Output: {2030-01-02 09:00:00 +0000 UTC} <nil>
@@ -86,7 +87,7 @@ func ExampleAsk() {
 // A repeat under the same key gets the first answer. Without the key it is a second start.
 func ExampleIdempotencyKey() {
 	ctx, node := exampleOpen(runtime.App{exampleTickets})
-	defer node.Close()
+	defer exampleClose(node)
 
 	for _, key := range []string{"request-1", "request-1", "request-2"} {
 		receipt, err := node.Send(ctx, "t-1", exampleOpenTicket{}, runtime.IdempotencyKey(key))
@@ -100,7 +101,7 @@ func ExampleIdempotencyKey() {
 
 func ExampleNode_Inspect() {
 	ctx, node := exampleOpen(runtime.App{exampleTickets})
-	defer node.Close()
+	defer exampleClose(node)
 	exampleMust(node.Send(ctx, "t-1", exampleOpenTicket{}))
 	node.reply("t-1", "hello")
 
@@ -112,7 +113,7 @@ func ExampleNode_Inspect() {
 // A listing is paged, oldest first.
 func ExampleNode_List() {
 	ctx, node := exampleOpen(runtime.App{exampleTickets})
-	defer node.Close()
+	defer exampleClose(node)
 	for _, id := range []string{"t-1", "t-2", "t-3", "t-4"} {
 		node.advance(10 * time.Hour)
 		exampleMust(node.Send(ctx, id, exampleOpenTicket{}))
@@ -137,7 +138,7 @@ func ExampleNode_List() {
 // Everything that followed from one input, across streams, each record after its cause.
 func ExampleNode_Correlated() {
 	ctx, node := exampleOpen(runtime.App{exampleTickets})
-	defer node.Close()
+	defer exampleClose(node)
 	exampleMust(node.Send(ctx, "t-1", exampleOpenTicket{}))
 	exampleMust(node.Publish(ctx, journal.Stream{Name: "mail", ID: "inbox"}, exampleReplied{"t-1", "hello"}, runtime.CorrelationID("mail-7")))
 	exampleCheck(node.Settle(ctx))
@@ -149,3 +150,5 @@ func ExampleNode_Correlated() {
 	// mail/inbox/1 Event mail.Replied, caused by ""
 	// ticket/t-1/4 EventReceived mail.Replied, caused by "mail/inbox/1"
 }
+
+func exampleClose(node io.Closer) { exampleCheck(node.Close()) }

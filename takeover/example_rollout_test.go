@@ -10,7 +10,7 @@ import (
 // A preview runs the handoff on live data, and changes nothing.
 func Example_preview() {
 	ctx, node := exampleDeploy(runtime.App{RentalV1, RentalV2, RentalV1ToV2})
-	defer node.Close()
+	defer exampleClose(node)
 
 	for r, err := range node.Preview(ctx, RentalV1ToV2, takeover.Options{IDs: []string{"r-1"}}) {
 		exampleCheck(err)
@@ -26,7 +26,7 @@ func Example_preview() {
 func ExampleSummarize() {
 	plan := takeover.Define(RentalV1, RentalV2, toCents)
 	ctx, node := exampleDeploy(runtime.App{RentalV1, RentalV2, plan})
-	defer node.Close()
+	defer exampleClose(node)
 
 	summary := exampleMust(takeover.Summarize(node.Preview(ctx, plan, takeover.Options{})))
 	for reason, count := range summary.Reasons {
@@ -38,7 +38,7 @@ func ExampleSummarize() {
 // A rollout starts with a canary, and is then widened to all.
 func Example_rollout() {
 	ctx, node := exampleDeploy(runtime.App{RentalV1, RentalV2, RentalV1ToV2})
-	defer node.Close()
+	defer exampleClose(node)
 
 	rollout := exampleMust(node.Rollout(ctx, RentalV1ToV2, takeover.Options{IDs: []string{"r-1"}}))
 	progress := exampleMust(rollout.Wait(ctx))
@@ -55,7 +55,7 @@ func Example_rollout() {
 // A lazy rollout moves an instance just before its next input.
 func ExampleOptions_lazy() {
 	ctx, node := exampleDeploy(runtime.App{RentalV1, RentalV2, RentalV1ToV2})
-	defer node.Close()
+	defer exampleClose(node)
 
 	exampleMust(node.Rollout(ctx, RentalV1ToV2, takeover.Options{Lazy: true}))
 	exampleMust(node.Send(ctx, "r-2", Tip{Euros: 1}))
@@ -71,7 +71,7 @@ func Example_rollback() {
 		return InEuros{Euros: s.Cents / 100}, nil
 	}).RenameTimer(overdue, dueBack)
 	ctx, node := exampleDeploy(runtime.App{RentalV1, RentalV2, RentalV1ToV2, reverse})
-	defer node.Close()
+	defer exampleClose(node)
 
 	rollout := exampleMust(node.Rollout(ctx, RentalV1ToV2, takeover.Options{}))
 	exampleMust(rollout.Wait(ctx))

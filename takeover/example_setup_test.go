@@ -3,6 +3,7 @@ package takeover_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -112,3 +113,5 @@ func exampleMust[T any](value T, err error) T {
 	exampleCheck(err)
 	return value
 }
+
+func exampleClose(node io.Closer) { exampleCheck(node.Close()) }

@@ -11,7 +11,7 @@ import (
 // With no plan, versions run side by side: new instances start on the promoted one, and old ones finish where they are.
 func Example_sideBySide() {
 	ctx, node := exampleDeploy(runtime.App{RentalV1, RentalV2})
-	defer node.Close()
+	defer exampleClose(node)
 
 	exampleMust(node.Send(ctx, "r-3", Rent{Bike: "folding", Euros: 5}))
 	examplePrint(ctx, node)
@@ -27,7 +27,7 @@ func Example_sideBySide() {
 func ExampleDefine() {
 	plan := takeover.Define(RentalV1, RentalV2, toCents).RenameTimer(dueBack, overdue)
 	ctx, node := exampleDeploy(runtime.App{RentalV1, RentalV2, plan})
-	defer node.Close()
+	defer exampleClose(node)
 
 	exampleRollOut(ctx, node, plan)
 	// Output:
@@ -39,7 +39,7 @@ func ExampleDefine() {
 func ExampleReplay() {
 	plan := takeover.Replay(RentalV1, RentalV2, nil).RenameTimer(dueBack, overdue)
 	ctx, node := exampleDeploy(runtime.App{RentalV1, RentalV2, plan})
-	defer node.Close()
+	defer exampleClose(node)
 
 	exampleMust(node.Send(ctx, "r-1", Tip{Euros: 2}))
 	exampleRollOut(ctx, node, plan)
@@ -52,7 +52,7 @@ func ExampleReplay() {
 func ExampleChain() {
 	plan := takeover.Chain(RentalV1ToV2, takeover.Define(RentalV2, RentalV3, keepCents).Drop(Tip{}))
 	ctx, node := exampleDeploy(runtime.App{RentalV1, RentalV2, RentalV3, plan})
-	defer node.Close()
+	defer exampleClose(node)
 
 	exampleRollOut(ctx, node, plan)
 	// Output:
@@ -65,7 +65,7 @@ func Example_replaces() {
 	hire := process.Define("hire", 1, rentInCents, tipInCents, endWhenOverdue).Replaces("rental")
 	plan := takeover.Define(RentalV1, hire, toCents).RenameTimer(dueBack, overdue)
 	ctx, node := exampleDeploy(runtime.App{RentalV1, RentalV2, hire, plan})
-	defer node.Close()
+	defer exampleClose(node)
 
 	exampleRollOut(ctx, node, plan)
 	// Output:
@@ -78,7 +78,7 @@ func Example_retired() {
 	retired := process.Define[InEuros]("rental", 1)
 	plan := takeover.Define(retired, RentalV2, toCents).RenameTimer(dueBack, overdue)
 	ctx, node := exampleDeploy(runtime.App{retired, RentalV2, plan})
-	defer node.Close()
+	defer exampleClose(node)
 
 	fmt.Println(exampleMust(node.Health(ctx))[0])
 	exampleRollOut(ctx, node, plan)
@@ -97,7 +97,7 @@ func Example_stay() {
 		return toCents(h, old)
 	}).RenameTimer(dueBack, overdue)
 	ctx, node := exampleDeploy(runtime.App{RentalV1, RentalV2, plan})
-	defer node.Close()
+	defer exampleClose(node)
 
 	exampleRollOut(ctx, node, plan)
 	exampleMust(node.Send(ctx, "r-1", Tip{Euros: 5}))
