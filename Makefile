@@ -9,13 +9,16 @@ MODULES := . bench
 # $(call each,COMMAND) runs COMMAND in every module, and stops at the first failure.
 each = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
 
-.PHONY: help demo test check check-format lint vet check-tidy check-generated generate fmt bench
+.PHONY: help demo build test check check-format lint vet check-tidy check-generated generate fmt bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
 
 demo: ## Run orders on version 1, move them to version 2, and finish them (needs only Go)
 	go run ./examples/shop/demo
+
+build: ## Write bin/baton, the node and its commands, with the shop example
+	go build -o bin/baton ./cmd/node
 
 test: ## Run all tests (needs only Go)
 	go test ./...

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/httpapi"
+	"github.com/baton/baton/runtime/telemetry"
+)
+
+const (
+	// gcPercent lets the heap triple between collections. A node's live heap is small and bounded, and its garbage is not.
+	gcPercent = 200
+	// flushTimeout bounds the export of the last spans.
+	flushTimeout = 5 * time.Second
+)
+
+func (s *session) serve() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "serve", Args: cobra.NoArgs,
+		Short: "Run a node, with its HTTP API",
+		Long: `Run a node, with its HTTP API, until SIGTERM or SIGINT. Logs go to standard error.
+
+An address other than loopback needs a token, and either a certificate or --behind-proxy.
+Traces are sent if OTEL_EXPORTER_OTLP_ENDPOINT is set.`,
+		Example: `baton serve --data ./data
+baton serve --data /var/lib/baton --http :8443 --token-file token --tls-cert cert.pem --tls-key key.pem`,
+	}
+	set := s.serveFlags(cmd)
+	return action(cmd, func(ctx context.Context, _ []string) error {
+		if err := set.complete(); err != nil {
+			return err
+		}
+		if s.ownsProcess && s.Getenv("GOGC") == "" && s.Getenv("GOMEMLIMIT") == "" {
+			debug.SetGCPercent(gcPercent)
+		}
+		return s.observe(ctx, set.node, set.server)
+	})
+}
+
+// observe runs a node with its metrics and traces.
+func (s *session) observe(ctx context.Context, config runtime.Config, options httpapi.ServerOptions) error {
+	log := config.Logger
+	t, err := telemetry.New(ctx, telemetry.Options{Logger: log})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
+		defer cancel()
+		if err := t.Shutdown(ctx); err != nil {
+			log.Warn("the last spans could not be sent", "error", err)
+		}
+	}()
+	config.Calls, config.Observer, options.Metrics, options.Wrap = s.Calls, t, t.Handler(), t.Instrument
+	node, err := runtime.Open(ctx, s.App, config)
+	if err != nil {
+		return err
+	}
+	err = t.Watch(node)
+	if err == nil {
+		err = listen(ctx, node, options, log.With("data", config.Dir))
+	}
+	// If the node has failed, Close knows why.
+	if err = cmp.Or(node.Close(), err); err == nil {
+		log.Info("stopped")
+	}
+	return err
+}
+
+func listen(ctx context.Context, node *runtime.Node, options httpapi.ServerOptions, log *slog.Logger) error {
+	server, err := httpapi.Listen(node, options)
+	if err != nil {
+		return err
+	}
+	log.Info("serving", "url", server.URL(), "version", readVersion().Baton)
+	defer context.AfterFunc(ctx, func() { log.Info("stopping") })()
+	return errors.Join(server.Serve(ctx), node.Err())
+}
