@@ -69,6 +69,7 @@ start_restate() {
 }
 
 case $PEER in
+baton-http) serve "$BENCH_DIR/bin/baton" serve --data store --http "$SERVER_ADDR" ;;
 dbos-postgres) start_postgres ;;
 restate) start_restate ;;
 esac

@@ -53,6 +53,7 @@ install_postgres() {
 go build -o "$BENCH_DIR/bin/table" ./cmd/table
 for peer in "${peers[@]}"; do
 	case $peer in
+	baton-http) go build -C .. -o "$BENCH_DIR/bin/baton" ./cmd/node ;;
 	restate) install_restate ;;
 	dbos-postgres) install_postgres ;;
 	esac

@@ -1,0 +1,68 @@
+// Command baton-http runs the workloads on "baton serve", over HTTP.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/bench/harness"
+)
+
+func main() { harness.Main(open) }
+
+type node struct {
+	url string
+	web *http.Client
+}
+
+type receipt struct {
+	Seq     int64
+	Status  string
+	Failure json.RawMessage
+}
+
+func open(ctx context.Context, env harness.Env) (harness.Peer, error) {
+	n := node{"http://" + env.ServerAddr, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: max(2048, slices.Max(env.Clients))}}}
+	return harness.Peer{Saga: n.saga, RemoteCalls: true, Incr: n.incr}, harness.Await(ctx, func(ctx context.Context) error {
+		_, err := n.incr(ctx, "ready")
+		return err
+	})
+}
+
+func (n node) incr(ctx context.Context, key string) (int64, error) {
+	r, err := n.send(ctx, "/v1/entities/counter/"+key+"/counter.Add", `{"by":1}`)
+	return r.Seq, err // Each command adds 1 and emits one event.
+}
+
+func (n node) saga(ctx context.Context, order harness.Order) error {
+	r, err := n.send(ctx, "/v1/instances/checkout/"+order.ID+"/checkout.Place?wait=30s", `{"payload":"`+order.Payload+`"}`) // The payload is base64.
+	if err == nil && (r.Status != "ended" || r.Failure != nil) {
+		err = fmt.Errorf("%w: the saga is %s, with the failure %q", harness.ErrWrong, r.Status, r.Failure)
+	}
+	return err
+}
+
+func (n node) send(ctx context.Context, path, command string) (r receipt, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, n.url+path, strings.NewReader(command))
+	if err != nil {
+		return r, err
+	}
+	response, err := n.web.Do(request)
+	if err != nil {
+		return r, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s", response.Status, answer)
+	}
+	if err == nil {
+		err = json.Unmarshal(answer, &r)
+	}
+	return r, err
+}
