@@ -110,10 +110,10 @@ func ExampleEntity_Load() {
 }
 
 func ExampleID() {
-	fmt.Println(actors.ID("bank-1", "c-1") == actors.ID("bank-1", "c-1"))
+	fmt.Println(actors.ID("bank-1", "c-1"))
 	fmt.Println(actors.ID("ab", "c") == actors.ID("a", "bc"))
 	// Output:
-	// true
+	// 5c82fdaa-9540-5214-b300-2d0854335435
 	// false
 }
 

@@ -37,7 +37,7 @@ func (r *Request) approve(step *process.Step, c Approve) error {
 	if !slices.Contains(r.Approvers, c.By) {
 		return ErrNotYours // The sender gets it, and the step is discarded.
 	}
-	step.Emit(Approved{By: c.By})
+	step.Emit(Approved(c))
 	step.End()
 	return nil
 }

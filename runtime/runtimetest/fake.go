@@ -52,15 +52,14 @@ func (f *Faked[In, Out]) Do(do func(In) (Out, error)) {
 	}
 }
 
-func (f *Faked[In, Out]) outcome(out Out, failure error) (outcome, error) {
-	if failure != nil {
-		return outcome{err: failure}, nil
+func (f *Faked[In, Out]) outcome(out Out, failure error) (o outcome, err error) {
+	if o.err = failure; failure == nil {
+		o.result, err = messages.Marshal(&out)
 	}
-	result, err := messages.Marshal(&out)
 	if m := f.call.Machine(); m.Ask {
-		result.Type = m.Out.Name
+		o.result.Type = m.Out.Name
 	}
-	return outcome{result: result}, err
+	return o, err
 }
 
 // For returns the fake with Answer, Attempts, Inputs and InFlight narrowed to the calls that have a tag.
