@@ -52,7 +52,8 @@ func (r *reader) Scan(span keys.Range, order Order) iter.Seq2[string, []byte] {
 		if span.Lo >= span.Hi {
 			return
 		}
-		it, err := r.from.NewIter(&pebble.IterOptions{LowerBound: []byte(span.Lo), UpperBound: []byte(span.Hi)})
+		// Pebble's own checks, which run with the race detector, panic on a bound that is empty and not nil.
+		it, err := r.from.NewIter(&pebble.IterOptions{LowerBound: append([]byte(nil), span.Lo...), UpperBound: []byte(span.Hi)})
 		if err != nil {
 			r.Fail(err)
 			return
