@@ -61,11 +61,7 @@ func Restore(ctx context.Context, from io.Reader, dir string, files vfs.FS) (err
 	if err := files.Rename(built, files.PathJoin(dir, "journal")); err != nil {
 		return err
 	}
-	d, err := files.OpenDir(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(d.Sync(), d.Close())
+	return syncDir(files, dir)
 }
 
 func checkEmpty(files vfs.FS, dir string) error {

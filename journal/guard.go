@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -68,6 +69,11 @@ func (g *guard) fence(fs vfs.FS) vfs.FS {
 	return prelocked{errorfs.Wrap(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && g.error() != nil {
 			select {}
+		}
+		// Pebble makes a manifest and the marker that names it durable with one sync of their directory.
+		// A power loss before that could keep the marker alone, or the removal of the old marker alone.
+		if (op.Kind == errorfs.OpCreate || op.Kind == errorfs.OpRemove) && strings.HasPrefix(fs.PathBase(op.Path), "marker.") {
+			return syncDir(fs, fs.PathDir(op.Path))
 		}
 		return nil
 	}))}

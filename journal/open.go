@@ -114,7 +114,11 @@ func makeDir(files vfs.FS, path string) error {
 	if err := files.MkdirAll(path, 0o700); err != nil {
 		return err
 	}
-	d, err := files.OpenDir(parent)
+	return syncDir(files, parent)
+}
+
+func syncDir(files vfs.FS, path string) error {
+	d, err := files.OpenDir(path)
 	if err != nil {
 		return err
 	}

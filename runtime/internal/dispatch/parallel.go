@@ -44,9 +44,14 @@ func (d *Parallel) Worker(run func()) func() {
 		}
 	})
 	return func() {
-		if !woken.Load() && woken.CompareAndSwap(false, true) {
-			d.Hold()
+		if woken.Load() {
+			return
+		}
+		// The work is counted first, so that whoever finds the worker woken cannot then find the dispatcher idle.
+		if d.Hold(); woken.CompareAndSwap(false, true) {
 			signal <- struct{}{}
+		} else {
+			d.Release()
 		}
 	}
 }

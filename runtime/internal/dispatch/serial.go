@@ -3,7 +3,6 @@ package dispatch
 import (
 	"math/rand/v2"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -23,13 +22,18 @@ func NewSerial(seed uint64) *Serial { return &Serial{random: rand.New(rand.NewPC
 
 // Worker implements Dispatcher.
 func (d *Serial) Worker(run func()) func() {
-	var woken atomic.Bool
+	woken := false
+	task := func() {
+		d.mu.Lock()
+		woken = false
+		d.mu.Unlock()
+		run()
+	}
 	return func() {
-		if woken.CompareAndSwap(false, true) {
-			d.Go(func() {
-				woken.Store(false)
-				run()
-			})
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if !woken {
+			woken, d.ready = true, append(d.ready, task)
 		}
 	}
 }

@@ -57,12 +57,13 @@ func (i *Instance) accept(m *storepb.Message) {
 		i.update(timer)
 		i.trace(m, timer)
 	}
-	byKey := m.Kind == storepb.Message_EVENT || m.Kind == storepb.Message_CLAIM_REFUSED
-	first := byKey && i.unsettledClaim(m) != nil
-	if row := (turn.Row{Message: m}); i.halted() || !first && (i.inbox.Backlogged() || i.Head.UnsettledClaims > 0) {
-		i.queue(row)
-	} else {
-		i.take(row)
+	switch byKey := m.Kind == storepb.Message_EVENT || m.Kind == storepb.Message_CLAIM_REFUSED; {
+	case byKey && i.unsettledClaim(m) != nil:
+		i.inbox.QueueAhead(m)
+	case i.halted() || i.inbox.Backlogged() || i.Head.UnsettledClaims > 0:
+		i.queue(turn.Row{Message: m})
+	default:
+		i.take(turn.Row{Message: m})
 	}
 }
 

@@ -10,6 +10,9 @@ import (
 // drainRows is how many rows an actor takes before it lets others have a turn.
 const drainRows = 64
 
+// InboxBack is added to the number of an ordinary row, which leaves room for rows that go ahead of them all.
+const InboxBack = 1 << 56
+
 // Inbox is the messages that a stream has received and not handled, in order of arrival. Those before the head's
 // cursor have been offered and are held. Those from the cursor on wait their turn. The caller stores the head.
 type Inbox struct {
@@ -38,9 +41,13 @@ func (b Inbox) Store(r Row) Row {
 		b.Env.W.Put(b.key(r.N), r.Message)
 		return r
 	}
+	return b.insert(r, InboxBack)
+}
+
+func (b Inbox) insert(r Row, part uint64) Row {
 	b.Head.LastId++
 	b.Head.InboxRows++
-	r.N = b.Head.LastId
+	r.N = part + b.Head.LastId
 	b.Env.W.Insert(b.key(r.N), r.Message)
 	return r
 }
@@ -51,6 +58,12 @@ func (b Inbox) Queue(r Row) Row {
 		b.Head.InboxCursor = r.N
 	}
 	return r
+}
+
+// QueueAhead stores a message to take its turn before every row that Queue or Hold has stored.
+func (b Inbox) QueueAhead(m *storepb.Message) {
+	b.insert(Row{Message: m}, 0)
+	b.Rewind()
 }
 
 // Hold stores a message that has been offered too early. If it expires, an EXPIRE message follows when its time is up.

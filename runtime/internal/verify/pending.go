@@ -87,7 +87,7 @@ func (c *checker) inbox(s instance.Stored) {
 	var found uint64
 	for key, m := range rows[storepb.Message](c, c.p.Inbox(s.Stream)) {
 		found++
-		if n := keys.LastNumber(key); n > h.LastId {
+		if n := keys.LastNumber(key); n%turn.InboxBack > h.LastId {
 			c.fault(Inbox, "an inbox row of %q has the number %d, which its head has not given out", s.Stream, n)
 		} else if m.Expires != 0 && !c.has(c.p.Due(timersQueue, m.Expires, s.Stream, n)) {
 			c.fault(Inbox, "held message %d of %q has no due row, so it would never be listed as unmatched", n, s.Stream)
