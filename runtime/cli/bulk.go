@@ -52,7 +52,7 @@ func (s *session) publishFile(ctx context.Context, c *client.Client, path string
 	bar, done := s.bar("publishing", size, true)
 	err = b.publish(ctx, decoded(io.TeeReader(file, meter{bar})))
 	if done(); err != nil {
-		err = fmt.Errorf("%w\nit is safe to run this again: no event is published twice", err)
+		err = fmt.Errorf("%w\nit is safe to run the same command again: no event is published twice", err)
 	}
 	return errors.Join(err, show(s, bulkSummary{b.published}, func(t *table, sum bulkSummary) {
 		t.add("Published " + counted(sum.Published, "event") + ", counting any from an earlier run.")
@@ -142,6 +142,10 @@ func (b *bulk) flush(ctx context.Context) error {
 		return nil
 	}
 	results, err := b.client.Submit(ctx, b.batch, client.StopAtInvalid())
+	if errors.Is(err, fault.UnknownOutcome) {
+		// The client's error names its own key. Given to this command, that would make every line a new event.
+		err = fault.UnknownOutcome.Errorf("the node did not answer, so the outcome is unknown")
+	}
 	if err != nil {
 		return fmt.Errorf("%s, from line %d: %w", b.source, b.lines[0], err)
 	}
