@@ -99,8 +99,8 @@ func TestBackoffDoublesWithinItsBounds(t *testing.T) {
 		func(c *process.Call[string, string]) process.Binding { return c.Bind(failing.call) })
 	f.publish(Begin{"a", "other"})
 	jittered := false
-	for _, seconds := range []time.Duration{1, 2, 4, 8, 10, 10} {
-		ceiling, wait := seconds*time.Second, f.inspect(flow("a")).Calls[0].NextAttempt.Sub(f.clock.Now())
+	for _, seconds := range []int{1, 2, 4, 8, 10, 10} {
+		ceiling, wait := time.Duration(seconds)*time.Second, f.inspect(flow("a")).Calls[0].NextAttempt.Sub(f.clock.Now())
 		require.GreaterOrEqual(t, wait, ceiling/2)
 		require.LessOrEqual(t, wait, ceiling)
 		jittered = jittered || wait < ceiling

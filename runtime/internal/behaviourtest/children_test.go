@@ -8,6 +8,7 @@ import (
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/takeover"
 )
 
 func spawn(step *process.Step) { askFlow.For("child").Start(step, Open{"open"}) }
@@ -46,4 +47,18 @@ func TestStoppingAnAskStopsOnlyTheWaiting(t *testing.T) {
 	f.saw("parent", "spawn", "stop", "flow:child=baton.gave_up", "end")
 	assert.Len(t, f.late("parent"), 1)
 	assert.Equal(t, runtime.Running, f.status("child"))
+}
+
+func TestAParentIsTakenOverWithoutItsChild(t *testing.T) {
+	s := script{"spawn": spawn, "answer": emit("yes")}
+	v1, v2 := s.version(1), s.version(2)
+	f := start(t, runtime.App{list, v1, v2, keep(v1, v2)})
+	f.done(f.Promote(f.ctx, v1))
+	f.publish(Begin{"parent", "spawn"})
+	_, err := f.Rollout(f.ctx, keep(v1, v2), takeover.Options{IDs: []string{"parent"}})
+	f.done(err)
+	f.publish(Note{"child", "answer"})
+	f.saw("parent", "spawn", "flow:child=yes")
+	assert.Equal(t, 2, f.inspect(flow("parent")).Version)
+	assert.Equal(t, 1, f.inspect(flow("child")).Version)
 }

@@ -37,6 +37,7 @@ func TestACrashAtEverySyncLosesAndRepeatsNothing(t *testing.T) {
 	d.beforeSync(func() error {
 		mu.Lock()
 		defer mu.Unlock()
+		time.Sleep(time.Millisecond) // Room for an answer that came too early to be noted. A right node passes without it.
 		for _, percent := range []int{0, 50} {
 			c := crash{time: w.clock.Now(), receipts: w.acknowledged(), attempts: w.service.made()}
 			c.files = d.crash(percent, uint64(len(crashes)))
@@ -185,8 +186,8 @@ func TestNothingRevealsAWriteWhoseSyncIsHeldUp(t *testing.T) {
 		assert.Zero(t, n)
 	})
 	probes.Go(func() {
-		for r := range f.Forward(ctx, flow("a"), 0) {
-			assert.Zero(t, r.Seq)
+		for _, err := range f.Forward(ctx, flow("a"), 0) {
+			assert.ErrorIs(t, err, context.DeadlineExceeded)
 		}
 	})
 	probes.Wait()
