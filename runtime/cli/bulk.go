@@ -52,7 +52,7 @@ func (s *session) publishFile(ctx context.Context, c *client.Client, path string
 	bar, done := s.bar("publishing", size, true)
 	err = b.publish(ctx, decoded(io.TeeReader(file, meter{bar})))
 	if done(); err != nil {
-		err = fmt.Errorf("%w\nit is safe to run the same command again: no event is published twice", err)
+		err = fmt.Errorf("%w (it is safe to run the same command again)", err)
 	}
 	return errors.Join(err, show(s, bulkSummary{b.published}, func(t *table, sum bulkSummary) {
 		t.add("Published " + counted(sum.Published, "event") + ", counting any from an earlier run.")

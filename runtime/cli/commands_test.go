@@ -145,12 +145,12 @@ func TestARolloutInStages(t *testing.T) {
 	require.Equal(t, "nobody", lines[api.Stay](s, "rollout", "status", "rollout-1", "--stayed")[0].ID)
 
 	s.ok("rollout", "start", "payment", "1", "2", "--id", "b", "--lazy")
-	require.True(t, lines[api.Rollout](s, "rollout", "widen", "rollout-2")[0].Lazy, "widening must not make it eager")
 	s.ok("rollout", "pause", "rollout-2")
 	s.fails(cli.ExitConflict, "paused", "rollout", "status", "rollout-2", "--wait")
 	s.ok("rollout", "resume", "rollout-2")
-	require.Regexp(t, `status +done\n(?s).*moved +2`, s.answering("").ok("rollout", "widen", "rollout-2", "--lazy=false", "--wait"))
+	s.fails(cli.ExitTryAgain, "", "rollout", "status", "rollout-2", "--wait", "--timeout", "50ms")
+	require.Regexp(t, `status +done\n(?s).*moved +3`, s.answering("").ok("rollout", "widen", "rollout-1", "--wait"))
 
-	require.Regexp(t, `undoes +rollout-2\n(?s).*moved +2`, s.ok("rollback", "rollout-2", "--yes", "--wait"))
-	require.Regexp(t, `payment +1 +90% +2 `, s.ok("processes"))
+	require.Regexp(t, `undoes +rollout-1\n(?s).*moved +3`, s.ok("rollback", "rollout-1", "--yes", "--wait"))
+	require.Regexp(t, `payment +1 +90% +3 `, s.ok("processes"))
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +38,9 @@ func (s *session) inspect() *cobra.Command {
 
 func (s *session) inspectEntity(ctx context.Context, c *client.Client, stream api.Stream) error {
 	entity, err := c.Entity(ctx, stream)
-	if err != nil {
+	if errors.Is(err, runtime.ErrNotFound) {
+		return fmt.Errorf("%w, and there is no process %q", err, stream.Name)
+	} else if err != nil {
 		return err
 	}
 	return show(s, entity, func(t *table, e api.Entity) {

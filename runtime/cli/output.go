@@ -60,11 +60,11 @@ func (t *table) field(name, value string) {
 func (t *table) flush() error {
 	var b strings.Builder
 	for _, row := range t.rows {
-		var line string
+		var line strings.Builder
 		for i, cell := range row[:len(row)-1] {
-			line += runewidth.FillRight(cell, t.widths[i]+2)
+			line.WriteString(runewidth.FillRight(cell, t.widths[i]+2))
 		}
-		b.WriteString(strings.TrimRight(line+row[len(row)-1], " ") + "\n")
+		b.WriteString(strings.TrimRight(line.String()+row[len(row)-1], " ") + "\n")
 	}
 	t.rows = t.rows[:0]
 	_, err := io.WriteString(t.to, b.String())

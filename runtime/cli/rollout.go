@@ -74,7 +74,6 @@ func (s *session) onRollout(cmd *cobra.Command, consequence string, do func(*cli
 // paceFlags adds the flags that say how a rollout proceeds.
 func paceFlags(cmd *cobra.Command, scope *api.Scope) *api.Scope {
 	cmd.Flags().Float64Var(&scope.PerSecond, "per-second", 0, "offer at most this many handoffs a second")
-	cmd.Flags().BoolVar(&scope.Lazy, "lazy", false, "move each instance just before its next input, and leave idle ones alone")
 	cmd.Flags().IntVar(&scope.MaxParked, "max-parked", 0, "pause when more than this many moved instances have parked (10 at the start; -1 never pauses)")
 	return scope
 }
@@ -87,6 +86,7 @@ func (s *session) startRollout() *cobra.Command {
 		Example: "baton rollout start payment 1 2 --wait\nbaton rollout start payment 1 2 --percent 5 --per-second 100",
 	})
 	readPlan, scope := planFlags(cmd), paceFlags(cmd, scopeFlags(cmd))
+	cmd.Flags().BoolVar(&scope.Lazy, "lazy", false, "move each instance just before its next input, and leave idle ones alone")
 	key := cmd.Flags().String("idempotency-key", "", "a repeat with the same `key` gets the first rollout")
 	return s.remote(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		plan, err := readPlan(args)
@@ -107,18 +107,11 @@ func (s *session) startRollout() *cobra.Command {
 
 func (s *session) widenRollout() *cobra.Command {
 	cmd := waits(&cobra.Command{
-		Use: "widen ID", Short: "Cover more instances, or with neither --id nor --percent, all",
+		Use: "widen ID", Short: "Cover more instances, or change the pace; with neither, cover all",
 		Example: "baton rollout widen rollout-1 --percent 50\nbaton rollout widen rollout-1 --wait",
 	})
 	scope := paceFlags(cmd, scopeFlags(cmd))
 	return s.onRollout(cmd, "", func(c *client.Client, ctx context.Context, id string) (api.Rollout, error) {
-		if !cmd.Flags().Changed("lazy") { // The node would make a lazy rollout eager.
-			r, err := c.Rollout(ctx, id)
-			if err != nil {
-				return r, err
-			}
-			scope.Lazy = r.Lazy
-		}
 		return c.WidenRollout(ctx, id, *scope)
 	})
 }
