@@ -1,7 +1,10 @@
 package cli_test
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -86,10 +89,16 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestALostAnswerDoesNotAdviseANewKey(t *testing.T) {
-	s := serve(t)
-	require.Zero(t, s.stop())
-	_, stderr, code := s.run("publish", "--file", s.file(item("w", 1)), "--timeout", "500ms")
-	require.Equal(t, cli.ExitUnknownOutcome, code)
-	require.Contains(t, stderr, "run the same command again")
-	require.NotContains(t, stderr, "key")
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		interrupt()
+		panic(http.ErrAbortHandler)
+	}))
+	defer silent.Close()
+	var stderr buffer
+	program := shell{t: t, stdin: item("w", 1)}.program(&buffer{}, &stderr)
+	require.Equal(t, cli.ExitUnknownOutcome, cli.Run(ctx, program, "publish", "--file", "-", "--url", silent.URL))
+	require.Contains(t, stderr.String(), "run the same command again")
+	require.NotContains(t, stderr.String(), "key")
 }
