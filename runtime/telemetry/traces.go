@@ -25,7 +25,7 @@ type traces struct {
 }
 
 func newTraces(exporter sdktrace.SpanExporter) *traces {
-	// The provider lets OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES through only where this names nothing.
+	// OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES win. Merge fails only on two schemas, and neither side has one.
 	service, _ := resource.Merge(resource.NewSchemaless(attribute.String("service.name", "baton")), resource.Environment())
 	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithIDGenerator(idGenerator{}), sdktrace.WithResource(service))
 	return &traces{provider, provider.Tracer("github.com/baton/baton")}
