@@ -14,6 +14,7 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/journal/keys"
+	"github.com/baton/baton/messages/storepb"
 )
 
 // A backup is a header and one Zstandard frame.
@@ -29,32 +30,39 @@ const (
 	backupField = 1 << 30
 )
 
-// everything is the rows of all partitions, and the format.
-func everything() keys.Range { return keys.Range{Hi: keys.Format + "\x00"} }
-
 // Backup writes all that is durable at this moment. Commits go on meanwhile, but Close waits for it.
 func (s *Store) Backup(ctx context.Context, to io.Writer) error {
-	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte(backupMagic), backupVersion), s.format.Version)
-	frame, err := zstd.NewWriter(to, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(backupWindow))
+	return s.ReadAll(ctx, func(views []View) error { return WriteBackup(ctx, to, s.format, views) })
+}
+
+// WriteBackup writes the partitions of the views, and then the format unless it is nil.
+func WriteBackup(ctx context.Context, to io.Writer, format *storepb.Format, views []View) error {
+	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte(backupMagic), backupVersion), FormatVersion)
+	frame, err := zstd.NewWriter(to, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(backupWindow), zstd.WithEncoderLevel(zstd.SpeedFastest))
 	if err != nil {
+		return err
+	}
+	if _, err := to.Write(header); err != nil {
 		return err
 	}
 	sum := sha256.New()
 	sum.Write(header)
 	rows := bufio.NewWriterSize(io.MultiWriter(frame, sum), 64<<10)
-	err = s.Read(ctx, keys.Home, func(v View) error {
-		if _, err := to.Write(header); err != nil {
-			return err
-		}
-		for key, value := range v.Scan(everything(), Ascending) {
+	for _, v := range views {
+		for key, value := range v.Scan(v.Partition().All(), Ascending) {
 			if err := errors.Join(ctx.Err(), writeRow(rows, key, value)); err != nil {
 				return err
 			}
 		}
-		return nil
-	})
-	if err != nil {
-		return err
+		if err := v.Err(); err != nil {
+			return err
+		}
+	}
+	if format != nil {
+		value, err := format.MarshalVT()
+		if err = errors.Join(err, writeRow(rows, keys.Format, value)); err != nil {
+			return err
+		}
 	}
 	if err := errors.Join(rows.WriteByte(0), rows.Flush()); err != nil {
 		return err

@@ -26,9 +26,11 @@ type guard struct {
 	err    error
 }
 
-func (g *guard) fail(err error) {
+func (g *guard) fail(err error) { g.stop(fmt.Errorf("storage failed: %w", classify(err))) }
+
+func (g *guard) stop(cause error) {
 	g.once.Do(func() {
-		g.err = fmt.Errorf("storage failed: %w", classify(err))
+		g.err = cause
 		close(g.failed)
 	})
 }

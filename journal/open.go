@@ -41,8 +41,12 @@ type Options struct {
 	Logger *slog.Logger
 	// MustExist refuses to create a store.
 	MustExist bool
+	// ReadOnly changes nothing in the directory.
+	ReadOnly bool
 	// ID is the ID of a new store. Empty draws a random one.
 	ID string
+	// Member lets a cluster member's store be opened.
+	Member bool
 }
 
 // Open opens the store in dir, or creates one. Pebble's files are in its folder "journal", which only the owner can read.
@@ -59,6 +63,7 @@ func Open(dir string, o Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.files, s.path = o.FS, path
 	err = s.guard.run(func() (err error) {
 		if s.db, err = pebble.Open(path, s.pebbleOptions(o)); err != nil {
 			return classify(err)
@@ -69,7 +74,9 @@ func Open(dir string, o Options) (*Store, error) {
 		return nil
 	})
 	if err != nil {
-		s.guard.fail(err)
+		if s.guard.fail(err); errors.Is(err, pebble.ErrDBDoesNotExist) || errors.Is(err, pebble.ErrReadOnly) {
+			return nil, errors.Join(fault.NotFound.Errorf("%s holds no Baton store", dir), s.guard.unlock())
+		}
 		return nil, errors.Join(fmt.Errorf("cannot open the store in %s: %w", dir, err), s.guard.unlock())
 	}
 	return s, nil
@@ -130,6 +137,7 @@ func (s *Store) pebbleOptions(o Options) *pebble.Options {
 	options := &pebble.Options{
 		FS:                    s.guard.fence(o.FS),
 		Logger:                s.guard,
+		ReadOnly:              o.ReadOnly,
 		FormatMajorVersion:    pebble.FormatValueSeparation,
 		CacheSize:             cache,
 		MemTableSize:          uint64(min(cache/4, 256<<20)), // Two are charged to the cache.
@@ -152,13 +160,16 @@ func (s *Store) pebbleOptions(o Options) *pebble.Options {
 func (s *Store) readFormat(o Options) error {
 	v := &reader{from: s.db}
 	s.format = Load[storepb.Format](v, keys.Format)
-	switch {
+	member, _ := v.Get(keys.Member)
+	switch s.member = string(member); {
 	case v.err != nil:
 		return v.err
 	case s.format == nil:
 		return s.create(v, o)
 	case s.format.Version > FormatVersion:
 		return fault.NewerFormat.Errorf("it has format %d, and this build of Baton reads up to %d: run a newer build", s.format.Version, FormatVersion)
+	case s.member != "" && !o.Member:
+		return fault.Conflict.Errorf("it belongs to the cluster node %s, and may lack what the cluster has: start that node, or restore a backup", s.member)
 	case o.Partitions != 0 && o.Partitions != s.Partitions():
 		return fault.Conflict.Errorf("it has %d partitions, not %d: the number is fixed when a store is created", s.Partitions(), o.Partitions)
 	}

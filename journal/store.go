@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/journal/keys"
@@ -16,6 +17,9 @@ import (
 type Store struct {
 	db     *pebble.DB
 	format *storepb.Format
+	member string
+	files  vfs.FS
+	path   string
 	guard  *guard
 
 	// turn is held while a commit is under way, or a snapshot is being taken. Pebble shows a batch before
@@ -29,6 +33,9 @@ type Store struct {
 
 // ID is unique to the store and its copies.
 func (s *Store) ID() string { return s.format.StoreId }
+
+// Format returns the store's format row.
+func (s *Store) Format() *storepb.Format { return s.format.CloneVT() }
 
 // Partitions returns the number of partitions.
 func (s *Store) Partitions() int { return int(s.format.Partitions) }
@@ -52,6 +59,9 @@ func (s *Store) Failed() <-chan struct{} { return s.guard.failed }
 
 // Fail fails the store, for a writer that cannot go on.
 func (s *Store) Fail(err error) { s.guard.fail(err) }
+
+// Stop is Fail for a cause that is not the storage's.
+func (s *Store) Stop(cause error) { s.guard.stop(cause) }
 
 // Err returns the error that failed the store, or nil.
 func (s *Store) Err() error { return s.guard.error() }

@@ -101,7 +101,7 @@ func (w *Writer) Scan(r keys.Range, order Order) iter.Seq2[string, []byte] {
 				if !ok || !last && order.before(stored, key) {
 					break
 				}
-				rest, replaced = order.past(rest, key), !last && key == stored
+				rest, replaced = order.Past(rest, key), !last && key == stored
 				if c := w.change(key); !c.deleted && !yield(key, c.value) {
 					return replaced, false
 				}
@@ -113,7 +113,7 @@ func (w *Writer) Scan(r keys.Range, order Order) iter.Seq2[string, []byte] {
 			if !more || !replaced && !yield(key, value) {
 				return
 			}
-			rest = order.past(rest, key)
+			rest = order.Past(rest, key)
 		}
 		changesUpTo("", true)
 	}
@@ -136,7 +136,8 @@ func (o Order) before(a, b string) bool {
 	return a < b
 }
 
-func (o Order) past(r keys.Range, key string) keys.Range {
+// Past returns what is left of a range once a scan in this order has yielded a key.
+func (o Order) Past(r keys.Range, key string) keys.Range {
 	if o == Descending {
 		return r.Before(key)
 	}

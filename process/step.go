@@ -50,8 +50,7 @@ func (s *Step) Park(reason error) { s.inner().Park(reason) }
 // Key names a second way to find an instance, such as by the ID of a charge. See Rule.By.
 type Key string
 
-// Claim makes the instance the owner of a value. Events that were held for it are delivered next, ahead of
-// every newer input except an outside command, which is never made to wait.
+// Claim makes the instance the owner of a value. Events that were held for it are delivered next, ahead of every newer input.
 // If another live instance of the process owns the value, this one parks after its step.
 func (k Key) Claim(step *Step, value string) { step.inner().Claim(string(k), value) }
 

@@ -20,7 +20,9 @@ func (n *Node) Backup(ctx context.Context, to io.Writer) error {
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
-		in.CloseWithError(n.engine.Store.Backup(ctx, in))
+		in.CloseWithError(n.engine.Fabric.ReadAll(ctx, func(views []journal.View) error {
+			return journal.WriteBackup(ctx, in, n.engine.Store.Format(), views)
+		}))
 	}()
 	go func() {
 		select {

@@ -33,6 +33,8 @@ var (
 	ErrBusy error = fault.Busy
 	// ErrParked is ErrTryAgain from an instance that is parked, or on a retired version.
 	ErrParked error = fault.Parked
+	// ErrUnavailable is ErrTryAgain from a cluster that has lost its quorum, or whose nodes do not all have a definition yet.
+	ErrUnavailable error = fault.Unavailable
 	// ErrClosed is ErrTryAgain from a node that has stopped.
 	ErrClosed error = fault.Closed
 

@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/internal/nanos"
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/app"
 	"github.com/baton/baton/runtime/internal/catalog"
 	"github.com/baton/baton/takeover"
 )
@@ -106,6 +107,9 @@ func (n *Node) launch(ctx context.Context, r *storepb.Rollout) (*Rollout, error)
 	} else if id != "" {
 		return &Rollout{id, n}, nil
 	}
+	if err := n.active(r); err != nil {
+		return nil, err
+	}
 	// Two that lead opposite ways could pass an instance back and forth for ever.
 	for _, other := range n.engine.Catalog.Load().Rollouts() {
 		if other.Family == r.Family && other.Status != storepb.Rollout_STOPPED && n.upward(other) != n.upward(r) {
@@ -128,6 +132,15 @@ func (n *Node) launch(ctx context.Context, r *storepb.Rollout) (*Rollout, error)
 	}
 	n.engine.Log.Info("a rollout has started", "rollout", id, "from", machine.Label(catalog.Version(r.From)), "to", machine.Label(catalog.Version(r.To)))
 	return &Rollout{id, n}, nil
+}
+
+// active returns an error unless every node has what a rollout needs.
+func (n *Node) active(r *storepb.Rollout) error {
+	state, from, to := n.engine.Catalog.Load(), catalog.Version(r.From), catalog.Version(r.To)
+	if err := state.Require(app.VersionPart(to)); err != nil || n.engine.App.Plans[[2]keys.Version{from, to}] == nil {
+		return err
+	}
+	return state.Require(app.PlanPart(from, to))
 }
 
 func (n *Node) upward(r *storepb.Rollout) bool {
@@ -178,6 +191,9 @@ func (r *Rollout) Resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := r.node.active(r.node.engine.Catalog.Load().Rollout(r.ID)); err != nil {
+		return err
+	}
 	return r.change(ctx, func(stored *storepb.Rollout) error {
 		if stored.Status == storepb.Rollout_PAUSED {
 			stored.Status, stored.Reason, stored.Pass, stored.ParkedAccepted = storepb.Rollout_RUNNING, "", stored.Pass+1, int64(progress.Parked)
@@ -220,7 +236,7 @@ func (r *Rollout) stop(ctx context.Context, reason string) error {
 // quiesce returns when the handoffs that partitions had begun are durable, so that Progress no longer changes.
 func (r *Rollout) quiesce(ctx context.Context) error {
 	return each(ctx, r.node.engine.Store.AllPartitions(), func(p keys.Partition) (s sent) {
-		s.ticket, s.err = r.node.engine.Start(ctx, p, &storepb.Request{Slice: &storepb.Slice{Rollout: r.ID}})
+		s.ticket, s.err = r.node.engine.Start(ctx, p, &storepb.Request{})
 		return s
 	})
 }

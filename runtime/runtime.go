@@ -36,6 +36,9 @@ type App []messages.Definition
 //	Nesting  the depth of JSON: 100
 type Limits = machine.Limits
 
+// Cluster is the way into a cluster. Package cluster makes one.
+type Cluster = engine.Cluster
+
 // Config is a node's settings. Only Dir is required, and a zero field takes its default.
 type Config struct {
 	// Dir holds the store. It is created if need be. One node at a time can have it open.
@@ -47,6 +50,8 @@ type Config struct {
 	// Clock is what timers, retries and records follow. Nil is the system's. See ManualClock.
 	Clock  Clock
 	Limits Limits
+	// Cluster makes the node a member of a cluster. cluster.New returns one. Nil is an embedded node, which opens no port.
+	Cluster Cluster
 	// Observer, if set, sees commits and attempts.
 	Observer Observer
 
@@ -103,7 +108,16 @@ func Open(ctx context.Context, definitions App, c Config) (*Node, error) {
 		return nil, err
 	}
 	log := cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
-	store, err := journal.Open(c.Dir, journal.Options{Partitions: c.Partitions, CacheSize: c.CacheBytes, FS: c.FS, Logger: log, ID: c.Wiring.StoreID})
+	var (
+		store   *journal.Store
+		fabric  func(*engine.Engine) engine.Fabric
+		options = journal.Options{Partitions: c.Partitions, CacheSize: c.CacheBytes, FS: c.FS, Logger: log, ID: c.Wiring.StoreID}
+	)
+	if c.Cluster == nil {
+		store, err = journal.Open(c.Dir, options)
+	} else {
+		store, fabric, err = c.Cluster.Join(ctx, c.Dir, options)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +126,7 @@ func Open(ctx context.Context, definitions App, c Config) (*Node, error) {
 		c.Clock = dispatch.SystemClock{}
 	}
 	e, err := engine.Open(ctx, engine.Config{
-		Wiring: c.Wiring, Store: store, Clock: c.Clock,
+		Wiring: c.Wiring, Store: store, Fabric: fabric, Clock: c.Clock,
 		MaxActive: cmp.Or(c.MaxActive, 16<<10), PassivateAfter: cmp.Or(c.PassivateAfter, 5*time.Minute), AdmitBytes: cmp.Or(c.AdmitBytes, 32<<20),
 		Node: &turn.Node{
 			App: compiled, Log: log, Observer: c.Observer,
@@ -123,9 +137,11 @@ func Open(ctx context.Context, definitions App, c Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{e, append(App(nil), definitions...), c.Wiring.PublishToEntities}
-	warnings, _ := n.Health(ctx)
-	for _, warning := range warnings {
-		log.Warn(warning)
+	if c.Cluster == nil { // In a cluster, peers that are still starting would be named.
+		warnings, _ := n.Health(ctx)
+		for _, warning := range warnings {
+			log.Warn(warning)
+		}
 	}
 	return n, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/app"
 	"github.com/baton/baton/runtime/internal/engine"
 	"github.com/baton/baton/runtime/internal/turn"
 )
@@ -123,8 +124,8 @@ func (n *Node) post(ctx context.Context, r *storepb.Request) sent {
 }
 
 func (n *Node) request(in Input) (*storepb.Request, error) {
-	app := n.engine.App
-	encoded, err := app.Encode(in.message)
+	host := n.engine.App
+	encoded, err := host.Encode(in.message)
 	if err != nil {
 		return nil, err
 	}
@@ -132,19 +133,22 @@ func (n *Node) request(in Input) (*storepb.Request, error) {
 	if in.event {
 		m.Kind, m.Record.Kind, err = storepb.Message_PUBLISH, storepb.Record_EVENT, n.checkPublisher(in.to.Name)
 	} else {
-		in.to.Name, err = app.Owner(encoded.Type)
+		in.to.Name, err = host.Owner(encoded.Type)
+		if state := n.engine.Catalog.Load(); err == nil && state.Mixed() {
+			err = state.Require(app.CommandPart(encoded.Type))
+		}
 	}
 	if err == nil {
-		err = app.CheckID("ID", in.to.ID)
+		err = host.CheckID("ID", in.to.ID)
 	}
 	r := &storepb.Request{Message: m}
 	m.To = turn.Address(in.to)
 	for _, o := range in.options {
 		if err == nil && o.apply != nil {
-			err = o.apply(&app.Host, r)
+			err = o.apply(&host.Host, r)
 		}
 	}
-	if err == nil && r.Wait != nil && r.Wait.Event == "" && app.Families[in.to.Name] == nil {
+	if err == nil && r.Wait != nil && r.Wait.Event == "" && host.Families[in.to.Name] == nil {
 		err = fault.Invalid.Errorf("UntilEnded fits only a command to a process, and %s is not one", in.to.Name)
 	}
 	return r, err
@@ -155,7 +159,7 @@ func (n *Node) checkPublisher(name string) error {
 	switch {
 	case entity && !n.publishesToEntities:
 		return fault.Invalid.Errorf("%s is an entity, whose events only its commands can add: publish to a stream of another name", name)
-	case n.engine.App.Families[name] != nil:
+	case n.engine.App.Families[name] != nil || n.engine.Catalog.Load().Family(name) != nil:
 		return fault.Invalid.Errorf("%s is a process, whose stream only its steps can add to: publish to a stream of another name", name)
 	case strings.HasPrefix(name, turn.InternalPrefix):
 		return fault.Invalid.Errorf("stream names that start with %s are Baton's own", turn.InternalPrefix)

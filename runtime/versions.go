@@ -11,6 +11,7 @@ import (
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/process"
+	"github.com/baton/baton/runtime/internal/app"
 	"github.com/baton/baton/runtime/internal/catalog"
 )
 
@@ -126,9 +127,9 @@ func (n *Node) Live(ctx context.Context, v process.Definition) (int, error) {
 
 // Health returns what needs an operator, though the node runs: instances on retired versions, paused rollouts,
 // and finished ones whose instances have since parked beyond their threshold.
-func (n *Node) Health(ctx context.Context) (warnings []string, err error) {
+func (n *Node) Health(ctx context.Context) ([]string, error) {
 	processes, err := n.Processes(ctx)
-	parked := map[VersionName]int{}
+	warnings, parked := n.clusterWarnings(), map[VersionName]int{}
 	for _, p := range processes {
 		for _, v := range p.Versions {
 			parked[VersionName{v.Process, v.Number}] = v.Parked
@@ -175,6 +176,9 @@ func (n *Node) Promote(ctx context.Context, v process.Definition, options ...Pro
 	}
 	name := n.engine.App.Families[version.Process].Name
 	return n.engine.Update(ctx, func(s *catalog.State) (*storepb.Document, error) {
+		if err := s.Require(app.VersionPart(version.Version)); err != nil {
+			return nil, err
+		}
 		c := s.Catalog().CloneVT()
 		f := c.Families[slices.IndexFunc(c.Families, func(f *storepb.Family) bool { return f.Name == name })]
 		switch {

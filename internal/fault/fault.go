@@ -26,6 +26,7 @@ var (
 	TryAgain       = &Error{"try_again", "nothing was done; try again"}
 	Busy           = &Error{"try_again.busy", "the node is at capacity; try again"}
 	Parked         = &Error{"try_again.parked", "the instance is parked; try again once it is resumed"}
+	Unavailable    = &Error{"try_again.unavailable", "the cluster cannot serve the request now; try again"}
 	Closed         = &Error{"try_again.closed", "the node is closed"}
 	UnknownOutcome = &Error{"unknown_outcome", "the outcome is unknown; retry under the same idempotency key"}
 	Failed         = &Error{"failed", "a rule failed"}

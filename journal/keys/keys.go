@@ -10,8 +10,14 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// Format is the key of the one row outside all partitions.
+// Format is the key of the store's format. It is outside all partitions.
 const Format = "\xffformat"
+
+// Member is the key of the name of the cluster member that has the store. Like positions, it is no part of a backup.
+const Member = "\xffmember"
+
+// Position is the key of how far the store's copy of a partition has applied the cluster's log.
+func (p Partition) Position() string { return "\xffposition" + string([]byte{byte(p)}) }
 
 // MaxPartitions is the most partitions that a store can have.
 const MaxPartitions = 255

@@ -70,7 +70,7 @@ func (x Rollout_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Rollout_Status.Descriptor instead.
 func (Rollout_Status) EnumDescriptor() ([]byte, []int) {
-	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{4, 0}
+	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{5, 0}
 }
 
 type Offer_Result int32
@@ -119,7 +119,7 @@ func (x Offer_Result) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Offer_Result.Descriptor instead.
 func (Offer_Result) EnumDescriptor() ([]byte, []int) {
-	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{6, 0}
+	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{7, 0}
 }
 
 // Document is a store-wide row, kept in partition 0. A write must have the next revision.
@@ -185,9 +185,11 @@ func (x *Document) GetRollout() *Rollout {
 
 // Catalog is what the store knows of the definitions that have run on it.
 type Catalog struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Families      []*Family              `protobuf:"bytes,1,rep,name=families,proto3" json:"families,omitempty"`
-	Entities      []string               `protobuf:"bytes,2,rep,name=entities,proto3" json:"entities,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Families []*Family              `protobuf:"bytes,1,rep,name=families,proto3" json:"families,omitempty"`
+	Entities []string               `protobuf:"bytes,2,rep,name=entities,proto3" json:"entities,omitempty"`
+	// What each member of a cluster has, sorted by name. A part is active once all have it.
+	Builds        []*Build `protobuf:"bytes,3,rep,name=builds,proto3" json:"builds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -236,6 +238,65 @@ func (x *Catalog) GetEntities() []string {
 	return nil
 }
 
+func (x *Catalog) GetBuilds() []*Build {
+	if x != nil {
+		return x.Builds
+	}
+	return nil
+}
+
+type Build struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Member        string                 `protobuf:"bytes,1,opt,name=member,proto3" json:"member,omitempty"`
+	Parts         []string               `protobuf:"bytes,2,rep,name=parts,proto3" json:"parts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Build) Reset() {
+	*x = Build{}
+	mi := &file_messages_storepb_catalog_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Build) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Build) ProtoMessage() {}
+
+func (x *Build) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_storepb_catalog_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Build.ProtoReflect.Descriptor instead.
+func (*Build) Descriptor() ([]byte, []int) {
+	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Build) GetMember() string {
+	if x != nil {
+		return x.Member
+	}
+	return ""
+}
+
+func (x *Build) GetParts() []string {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
 // Family is the versions that share a stream name.
 type Family struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -251,7 +312,7 @@ type Family struct {
 
 func (x *Family) Reset() {
 	*x = Family{}
-	mi := &file_messages_storepb_catalog_proto_msgTypes[2]
+	mi := &file_messages_storepb_catalog_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -263,7 +324,7 @@ func (x *Family) String() string {
 func (*Family) ProtoMessage() {}
 
 func (x *Family) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_storepb_catalog_proto_msgTypes[2]
+	mi := &file_messages_storepb_catalog_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -276,7 +337,7 @@ func (x *Family) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Family.ProtoReflect.Descriptor instead.
 func (*Family) Descriptor() ([]byte, []int) {
-	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{2}
+	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Family) GetName() string {
@@ -331,7 +392,7 @@ type Deployed struct {
 
 func (x *Deployed) Reset() {
 	*x = Deployed{}
-	mi := &file_messages_storepb_catalog_proto_msgTypes[3]
+	mi := &file_messages_storepb_catalog_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -343,7 +404,7 @@ func (x *Deployed) String() string {
 func (*Deployed) ProtoMessage() {}
 
 func (x *Deployed) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_storepb_catalog_proto_msgTypes[3]
+	mi := &file_messages_storepb_catalog_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -356,7 +417,7 @@ func (x *Deployed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deployed.ProtoReflect.Descriptor instead.
 func (*Deployed) Descriptor() ([]byte, []int) {
-	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{3}
+	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Deployed) GetVersion() *Version {
@@ -429,7 +490,7 @@ type Rollout struct {
 
 func (x *Rollout) Reset() {
 	*x = Rollout{}
-	mi := &file_messages_storepb_catalog_proto_msgTypes[4]
+	mi := &file_messages_storepb_catalog_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -441,7 +502,7 @@ func (x *Rollout) String() string {
 func (*Rollout) ProtoMessage() {}
 
 func (x *Rollout) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_storepb_catalog_proto_msgTypes[4]
+	mi := &file_messages_storepb_catalog_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -454,7 +515,7 @@ func (x *Rollout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rollout.ProtoReflect.Descriptor instead.
 func (*Rollout) Descriptor() ([]byte, []int) {
-	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{4}
+	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Rollout) GetId() string {
@@ -585,7 +646,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_messages_storepb_catalog_proto_msgTypes[5]
+	mi := &file_messages_storepb_catalog_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -597,7 +658,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_storepb_catalog_proto_msgTypes[5]
+	mi := &file_messages_storepb_catalog_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -610,7 +671,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{5}
+	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Progress) GetPass() uint32 {
@@ -673,7 +734,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_messages_storepb_catalog_proto_msgTypes[6]
+	mi := &file_messages_storepb_catalog_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -685,7 +746,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_storepb_catalog_proto_msgTypes[6]
+	mi := &file_messages_storepb_catalog_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -698,7 +759,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{6}
+	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Offer) GetResult() Offer_Result {
@@ -728,7 +789,7 @@ type Slice struct {
 
 func (x *Slice) Reset() {
 	*x = Slice{}
-	mi := &file_messages_storepb_catalog_proto_msgTypes[7]
+	mi := &file_messages_storepb_catalog_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -740,7 +801,7 @@ func (x *Slice) String() string {
 func (*Slice) ProtoMessage() {}
 
 func (x *Slice) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_storepb_catalog_proto_msgTypes[7]
+	mi := &file_messages_storepb_catalog_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -753,7 +814,7 @@ func (x *Slice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Slice.ProtoReflect.Descriptor instead.
 func (*Slice) Descriptor() ([]byte, []int) {
-	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{7}
+	return file_messages_storepb_catalog_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Slice) GetRollout() string {
@@ -785,10 +846,14 @@ const file_messages_storepb_catalog_proto_rawDesc = "" +
 	"\bDocument\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12.\n" +
 	"\acatalog\x18\x02 \x01(\v2\x14.baton.store.CatalogR\acatalog\x12.\n" +
-	"\arollout\x18\x03 \x01(\v2\x14.baton.store.RolloutR\arollout\"V\n" +
+	"\arollout\x18\x03 \x01(\v2\x14.baton.store.RolloutR\arollout\"\x82\x01\n" +
 	"\aCatalog\x12/\n" +
 	"\bfamilies\x18\x01 \x03(\v2\x13.baton.store.FamilyR\bfamilies\x12\x1a\n" +
-	"\bentities\x18\x02 \x03(\tR\bentities\"\xd4\x01\n" +
+	"\bentities\x18\x02 \x03(\tR\bentities\x12*\n" +
+	"\x06builds\x18\x03 \x03(\v2\x12.baton.store.BuildR\x06builds\"5\n" +
+	"\x05Build\x12\x16\n" +
+	"\x06member\x18\x01 \x01(\tR\x06member\x12\x14\n" +
+	"\x05parts\x18\x02 \x03(\tR\x05parts\"\xd4\x01\n" +
 	"\x06Family\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\acurrent\x18\x02 \x01(\v2\x14.baton.store.VersionR\acurrent\x12,\n" +
@@ -868,39 +933,41 @@ func file_messages_storepb_catalog_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_storepb_catalog_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_messages_storepb_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_messages_storepb_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_messages_storepb_catalog_proto_goTypes = []any{
 	(Rollout_Status)(0), // 0: baton.store.Rollout.Status
 	(Offer_Result)(0),   // 1: baton.store.Offer.Result
 	(*Document)(nil),    // 2: baton.store.Document
 	(*Catalog)(nil),     // 3: baton.store.Catalog
-	(*Family)(nil),      // 4: baton.store.Family
-	(*Deployed)(nil),    // 5: baton.store.Deployed
-	(*Rollout)(nil),     // 6: baton.store.Rollout
-	(*Progress)(nil),    // 7: baton.store.Progress
-	(*Offer)(nil),       // 8: baton.store.Offer
-	(*Slice)(nil),       // 9: baton.store.Slice
-	nil,                 // 10: baton.store.Deployed.ShapeEntry
-	(*Version)(nil),     // 11: baton.store.Version
+	(*Build)(nil),       // 4: baton.store.Build
+	(*Family)(nil),      // 5: baton.store.Family
+	(*Deployed)(nil),    // 6: baton.store.Deployed
+	(*Rollout)(nil),     // 7: baton.store.Rollout
+	(*Progress)(nil),    // 8: baton.store.Progress
+	(*Offer)(nil),       // 9: baton.store.Offer
+	(*Slice)(nil),       // 10: baton.store.Slice
+	nil,                 // 11: baton.store.Deployed.ShapeEntry
+	(*Version)(nil),     // 12: baton.store.Version
 }
 var file_messages_storepb_catalog_proto_depIdxs = []int32{
 	3,  // 0: baton.store.Document.catalog:type_name -> baton.store.Catalog
-	6,  // 1: baton.store.Document.rollout:type_name -> baton.store.Rollout
-	4,  // 2: baton.store.Catalog.families:type_name -> baton.store.Family
-	11, // 3: baton.store.Family.current:type_name -> baton.store.Version
-	11, // 4: baton.store.Family.canary:type_name -> baton.store.Version
-	5,  // 5: baton.store.Family.versions:type_name -> baton.store.Deployed
-	11, // 6: baton.store.Deployed.version:type_name -> baton.store.Version
-	10, // 7: baton.store.Deployed.shape:type_name -> baton.store.Deployed.ShapeEntry
-	11, // 8: baton.store.Rollout.from:type_name -> baton.store.Version
-	11, // 9: baton.store.Rollout.to:type_name -> baton.store.Version
-	0,  // 10: baton.store.Rollout.status:type_name -> baton.store.Rollout.Status
-	1,  // 11: baton.store.Offer.result:type_name -> baton.store.Offer.Result
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	7,  // 1: baton.store.Document.rollout:type_name -> baton.store.Rollout
+	5,  // 2: baton.store.Catalog.families:type_name -> baton.store.Family
+	4,  // 3: baton.store.Catalog.builds:type_name -> baton.store.Build
+	12, // 4: baton.store.Family.current:type_name -> baton.store.Version
+	12, // 5: baton.store.Family.canary:type_name -> baton.store.Version
+	6,  // 6: baton.store.Family.versions:type_name -> baton.store.Deployed
+	12, // 7: baton.store.Deployed.version:type_name -> baton.store.Version
+	11, // 8: baton.store.Deployed.shape:type_name -> baton.store.Deployed.ShapeEntry
+	12, // 9: baton.store.Rollout.from:type_name -> baton.store.Version
+	12, // 10: baton.store.Rollout.to:type_name -> baton.store.Version
+	0,  // 11: baton.store.Rollout.status:type_name -> baton.store.Rollout.Status
+	1,  // 12: baton.store.Offer.result:type_name -> baton.store.Offer.Result
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_messages_storepb_catalog_proto_init() }
@@ -915,7 +982,7 @@ func file_messages_storepb_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_storepb_catalog_proto_rawDesc), len(file_messages_storepb_catalog_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

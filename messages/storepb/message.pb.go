@@ -511,7 +511,7 @@ func (x *Counter) GetValue() uint64 {
 	return 0
 }
 
-// Request is what a caller asks of a partition. One of its first four fields is set.
+// Request is what a caller asks of a partition. One of its first four fields is set, or none for a barrier.
 type Request struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Message        *Message               `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
@@ -521,7 +521,9 @@ type Request struct {
 	IdempotencyKey string                 `protobuf:"bytes,5,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	Wait           *Wait                  `protobuf:"bytes,6,opt,name=wait,proto3" json:"wait,omitempty"`
 	// Put the turn in the answer.
-	WantsTurn     bool `protobuf:"varint,7,opt,name=wants_turn,json=wantsTurn,proto3" json:"wants_turn,omitempty"`
+	WantsTurn bool `protobuf:"varint,7,opt,name=wants_turn,json=wantsTurn,proto3" json:"wants_turn,omitempty"`
+	// In a cluster, tells a request that is sent again from a new one.
+	Id            []byte `protobuf:"bytes,8,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -603,6 +605,13 @@ func (x *Request) GetWantsTurn() bool {
 		return x.WantsTurn
 	}
 	return false
+}
+
+func (x *Request) GetId() []byte {
+	if x != nil {
+		return x.Id
+	}
+	return nil
 }
 
 // Wait holds the answer back until the stream has an event, or with no event named, until its instance has ended.
@@ -1183,7 +1192,7 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x06number\x18\x03 \x01(\x04R\x06number\x120\n" +
 	"\bmessages\x18\x04 \x03(\v2\x14.baton.store.MessageR\bmessages\"\x1f\n" +
 	"\aCounter\x12\x14\n" +
-	"\x05value\x18\x01 \x01(\x04R\x05value\"\xbe\x02\n" +
+	"\x05value\x18\x01 \x01(\x04R\x05value\"\xce\x02\n" +
 	"\aRequest\x12.\n" +
 	"\amessage\x18\x01 \x01(\v2\x14.baton.store.MessageR\amessage\x12(\n" +
 	"\x05slice\x18\x02 \x01(\v2\x12.baton.store.SliceR\x05slice\x121\n" +
@@ -1194,7 +1203,8 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\x05 \x01(\tR\x0eidempotencyKey\x12%\n" +
 	"\x04wait\x18\x06 \x01(\v2\x11.baton.store.WaitR\x04wait\x12\x1d\n" +
 	"\n" +
-	"wants_turn\x18\a \x01(\bR\twantsTurn\"2\n" +
+	"wants_turn\x18\a \x01(\bR\twantsTurn\x12\x0e\n" +
+	"\x02id\x18\b \x01(\fR\x02id\"2\n" +
 	"\x04Wait\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\tR\x05event\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\x04R\x05after\":\n" +

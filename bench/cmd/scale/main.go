@@ -57,4 +57,6 @@ func main() {
 	}
 }
 
-func show(what, format string, args ...any) { fmt.Printf("  %-58s %s\n", what, fmt.Sprintf(format, args...)) }
+func show(what, format string, args ...any) {
+	fmt.Printf("  %-58s %s\n", what, fmt.Sprintf(format, args...))
+}

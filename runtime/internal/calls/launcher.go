@@ -73,6 +73,13 @@ func (l *Launcher) Seal() []*Attempt {
 	return ready
 }
 
+// Close leaves the lines of all gates.
+func (l *Launcher) Close() {
+	for _, lane := range l.lanes {
+		lane.call.gate.leave(l)
+	}
+}
+
 // Backoff returns the wait after a number of failed attempts, or false if the call gives up.
 func (l *Launcher) Backoff(name string, failed int) (time.Duration, bool) {
 	retry := l.lane(name).call.Call.Retry

@@ -33,7 +33,8 @@ type Attempt struct {
 	Fired bool
 	ID    uint64
 
-	call *call
+	call     *call
+	stopping context.Context
 }
 
 // Interceptor stands in for the outside world in tests. It reports whether it takes an attempt.
@@ -54,8 +55,6 @@ type Runner struct {
 	Log        *slog.Logger
 	Intercept  Interceptor
 	Observer   Observer
-	// Context ends when the node stops.
-	Context context.Context
 
 	running atomic.Int64
 	mu      sync.Mutex
@@ -94,14 +93,23 @@ func unbound(name string) *machine.Binding {
 	}
 }
 
+// Drop gives back the permit of an attempt that will not run here.
+func (r *Runner) Drop(a *Attempt) {
+	a.call.gate.started()
+	a.call.gate.release()
+}
+
 // Run starts an attempt, and reports what comes of it. After a time-out, it also reports a final outcome that comes late.
-func (r *Runner) Run(a *Attempt, report func(*storepb.Message)) {
+// The context ends when the partition stops.
+func (r *Runner) Run(ctx context.Context, a *Attempt, report func(*storepb.Message)) {
+	a.stopping = ctx
 	a.call.gate.started()
 	r.Dispatcher.Hold()
 	r.Dispatcher.Go(func() {
 		r.running.Add(1)
 		defer r.running.Add(-1)
-		if r.Context.Err() != nil { // The next node to open the store makes the attempt.
+		if ctx.Err() != nil { // The partition's next owner makes the attempt.
+			a.call.gate.release()
 			r.Dispatcher.Release()
 			return
 		}
@@ -119,7 +127,7 @@ func (r *Runner) Run(a *Attempt, report func(*storepb.Message)) {
 
 func (r *Runner) run(a *Attempt, report func(*storepb.Message)) {
 	timeout := a.call.Call.Retry.Timeout
-	ctx, cancel := context.WithTimeout(r.Context, timeout)
+	ctx, cancel := context.WithTimeout(a.stopping, timeout)
 	// The function may ignore its context, so the time-out does not wait for it. Its permit stays taken.
 	var reported atomic.Bool
 	watchdog := time.AfterFunc(timeout, func() {
@@ -154,7 +162,7 @@ func (r *Runner) do(ctx context.Context, a *Attempt) (_ messages.Encoded, err er
 
 // report leaves out a failure that has been reported already, or that the node's stopping may have caused.
 func (r *Runner) report(a *Attempt, report func(*storepb.Message), out messages.Encoded, err error, overdue bool) {
-	if final := err == nil || fault.IsRejection(err); final || !overdue && r.Context.Err() == nil {
+	if final := err == nil || fault.IsRejection(err); final || !overdue && a.stopping.Err() == nil {
 		m := r.outcome(a, out, err)
 		m.Overdue = overdue
 		report(m)

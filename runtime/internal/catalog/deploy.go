@@ -22,18 +22,19 @@ type Facts interface {
 }
 
 type deployment struct {
-	app    *app.App
-	facts  Facts
-	faults app.Faults
+	app     *app.App
+	facts   Facts
+	faults  app.Faults
+	revived []keys.Version
 }
 
-// Deploy returns the catalog as it is once a build runs on the store, or an error that names
+// Deploy changes the catalog to what it is once a build runs on the store, or returns an error that names
 // everything in the store that the build cannot serve. It tells the app of the processes that it lacks.
-func Deploy(old *storepb.Catalog, a *app.App, facts Facts) (*storepb.Catalog, error) {
-	d, c := &deployment{app: a, facts: facts}, &storepb.Catalog{}
-	if old != nil {
-		c = old.CloneVT()
-	}
+//
+// It returns the retired versions that have their rules back. They count as retired until their instances
+// have been told and Revived is called, in case of a crash.
+func Deploy(c *storepb.Catalog, a *app.App, facts Facts) (revived []keys.Version, err error) {
+	d := &deployment{app: a, facts: facts}
 	for _, f := range c.Families {
 		d.checkNames(f)
 	}
@@ -50,7 +51,16 @@ func Deploy(old *storepb.Catalog, a *app.App, facts Facts) (*storepb.Catalog, er
 		d.deployFamily(f)
 	}
 	c.Entities = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(c.Entities, maps.Keys(a.Entities)))))
-	return c, d.faults.Err(fault.Incompatible, "this build cannot serve the store")
+	return d.revived, d.faults.Err(fault.Incompatible, "this build cannot serve the store")
+}
+
+// Revived marks versions as no longer retired.
+func Revived(c *storepb.Catalog, versions []keys.Version) {
+	for _, f := range c.Families {
+		for _, d := range f.Versions {
+			d.Retired = d.Retired && !slices.Contains(versions, Version(d.Version))
+		}
+	}
 }
 
 // checkNames makes sure that each process name still leads to the streams that it has led to.
@@ -80,7 +90,10 @@ func (d *deployment) deployFamily(f *storepb.Family) {
 	}
 	for _, old := range f.Versions {
 		v := Version(old.Version)
-		if live := d.facts.Live(v); live > 0 && family.Version(v) == nil {
+		if family.Version(v) != nil {
+			continue
+		}
+		if live := d.facts.Live(v); live > 0 {
 			d.faults.Addf("process "+machine.Label(v), "it has %d live instances, and this build lacks it: "+
 				"keep the version until they have ended or a rollout has moved them, or keep it retired, with a plan from it", live)
 		}
@@ -118,7 +131,10 @@ func (d *deployment) deployVersion(f *storepb.Family, v *machine.Version) {
 				"restore the old state type, and make the change in a new version with a plan", strings.Join(losses, ", "), live)
 		}
 	}
-	if known.Shape, known.Retired = shape, v.Retired(); !known.Retired {
+	if known.Retired && !v.Retired() {
+		d.revived = append(d.revived, v.Version)
+	}
+	if known.Shape, known.Retired = shape, known.Retired || v.Retired(); !v.Retired() {
 		known.Inputs, known.Rejections = v.Handled(machine.OnEvent, machine.OnCommand), v.Handled(machine.OnRejected)
 	}
 }

@@ -11,45 +11,65 @@ import (
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/app"
 )
 
 // State is the store's documents at one moment. It never changes: With returns the next.
 type State struct {
 	// Documents has the catalog under "", and each rollout under its ID.
 	Documents map[string]*storepb.Document
+	// Revision goes up with every write of a document.
+	Revision uint64
 	// Superseded is closed when there is a newer state.
 	Superseded chan struct{}
 
 	families map[string]*storepb.Family
 	running  []*storepb.Rollout
+	active   map[string]bool // Nil outside a cluster.
+	mixed    bool
 }
 
-// Read returns the state in the home partition.
-func Read(home journal.View) *State {
-	documents := map[string]*storepb.Document{}
+// Read returns the documents in the home partition.
+func Read(home journal.View) (documents []*storepb.Document) {
 	for _, d := range journal.Rows[storepb.Document](home, keys.Documents(), journal.Ascending) {
-		documents[Name(d)] = d
+		documents = append(documents, d)
 	}
-	return newState(documents)
+	return documents
 }
 
 // Name returns the name under which a document is kept.
 func Name(d *storepb.Document) string { return d.Rollout.GetId() }
 
-func newState(documents map[string]*storepb.Document) *State {
+// NewState returns the state that has these documents.
+func NewState(documents map[string]*storepb.Document) *State {
 	s := &State{Documents: documents, Superseded: make(chan struct{}), families: map[string]*storepb.Family{}}
 	for _, f := range s.Catalog().GetFamilies() {
 		s.families[f.Name] = f
 	}
+	for _, d := range documents {
+		s.Revision += d.Revision
+	}
+	s.active = activeParts(s.Catalog())
+	builds := s.Catalog().GetBuilds()
+	s.mixed = slices.ContainsFunc(builds, func(b *storepb.Build) bool { return !slices.Equal(b.Parts, builds[0].Parts) })
 	s.running = slices.DeleteFunc(s.Rollouts(), func(r *storepb.Rollout) bool { return r.Status != storepb.Rollout_RUNNING })
 	return s
 }
 
-// With returns the state with a document added or replaced.
-func (s *State) With(d *storepb.Document) *State {
-	documents := maps.Clone(s.Documents)
-	documents[Name(d)] = d
-	return newState(documents)
+// With returns the state with those of the documents that are newer than its own. It is s if none is.
+func (s *State) With(documents ...*storepb.Document) *State {
+	all := map[string]*storepb.Document{}
+	maps.Copy(all, s.Documents)
+	changed := false
+	for _, d := range documents {
+		if d.Revision > all[Name(d)].GetRevision() {
+			all[Name(d)], changed = d, true
+		}
+	}
+	if !changed {
+		return s
+	}
+	return NewState(all)
 }
 
 // Catalog returns the catalog, which is nil in a new store.
@@ -78,7 +98,10 @@ func (s *State) Starts(family, id string) keys.Version {
 	if f.GetCanary() != nil && inShare(id, f.CanaryPercent) {
 		return Version(f.Canary)
 	}
-	return Version(f.GetCurrent())
+	if current := Version(f.GetCurrent()); !s.mixed || s.Active(app.VersionPart(current)) {
+		return current
+	}
+	return keys.Version{} // The process is new, and some member lacks it.
 }
 
 // Rollout returns a rollout, or nil.

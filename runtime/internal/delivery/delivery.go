@@ -41,6 +41,8 @@ type peer struct {
 	sizes        []int // Of the stored parcels after that number.
 	open         []*storepb.Message
 	received     uint64
+	// waitingAt is one more than the acknowledged number at the last look, if parcels were waiting then.
+	waitingAt uint64
 }
 
 // Open reads a partition's outbox and marks.
@@ -102,6 +104,16 @@ func (o *Post) Unacknowledged(to keys.Partition) (parcels []*storepb.Parcel) {
 		}
 	}
 	return parcels
+}
+
+// Overdue reports whether a receiver has owed an acknowledgement since the last call, and sent none.
+func (o *Post) Overdue(to keys.Partition) bool {
+	peer := &o.peers[to]
+	before := peer.waitingAt
+	if peer.waitingAt = 0; len(peer.sizes) > 0 {
+		peer.waitingAt = peer.acknowledged + 1
+	}
+	return before != 0 && before == peer.waitingAt
 }
 
 // Acknowledged deletes the parcels that a receiver has taken.

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/machine"
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/journal/keys"
@@ -18,19 +19,21 @@ import (
 	"github.com/baton/baton/runtime/internal/turn"
 )
 
-// facts reads a store that has not started yet.
+// facts reads the store for a deployment.
 type facts struct {
-	ctx   context.Context
-	store *journal.Store
-	err   error
+	ctx    context.Context
+	engine *Engine
+	err    error
 }
 
 func (f *facts) each(read func(journal.View)) {
-	for _, p := range f.store.AllPartitions() {
-		f.err = errors.Join(f.err, f.store.Read(f.ctx, p, func(v journal.View) error {
-			read(v)
-			return nil
-		}))
+	for _, p := range f.engine.Store.AllPartitions() {
+		if f.err == nil {
+			f.err = f.engine.Read(f.ctx, p, func(v journal.View) error {
+				read(v)
+				return nil
+			})
+		}
 	}
 }
 
@@ -52,41 +55,38 @@ func (f *facts) HasStreams(name string) (found bool) {
 	return found
 }
 
-// plan checks that this build can serve the store, and returns the catalog that says so. It writes nothing.
-func (e *Engine) plan(ctx context.Context) (*storepb.Catalog, error) {
-	err := e.Store.Read(ctx, keys.Home, func(v journal.View) error {
-		e.Catalog.Store(catalog.Read(v))
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	f := &facts{ctx: ctx, store: e.Store}
-	deployed, err := catalog.Deploy(e.Catalog.Load().Catalog(), e.App, f)
-	if f.err != nil {
-		return nil, f.err
-	}
-	return deployed, err
-}
-
-// deploy makes the build's definitions active, and only then lets the partitions take up their work.
-func (e *Engine) deploy(ctx context.Context, deployed *storepb.Catalog) error {
-	// A version that has its rules back counts as retired until its instances have been told, in case of a crash.
-	interim, revived := deployed.CloneVT(), []keys.Version(nil)
-	for _, f := range interim.Families {
-		for _, d := range f.Versions {
-			if v := catalog.Version(d.Version); !d.Retired && e.Catalog.Load().Deployed(f.Name, v).GetRetired() {
-				d.Retired, revived = true, append(revived, v)
-			}
-		}
-	}
-	if err := cmp.Or(e.writeCatalog(ctx, interim), e.pauseUnplanned(ctx)); err != nil {
+// deploy checks that this build can serve the store, makes its definitions active, and only then lets
+// the partitions take up their work.
+func (e *Engine) deploy(ctx context.Context) error {
+	if err := e.Fabric.Connect(); err != nil {
 		return err
 	}
-	for _, p := range e.partitions {
-		p.Start()
+	learn := func(v journal.View) error {
+		e.Learn(catalog.Read(v)...)
+		return nil
 	}
-	e.driver.Start()
+	err := e.Read(ctx, keys.Home, learn)
+	for ; errors.Is(err, fault.Unavailable); err = e.Read(ctx, keys.Home, learn) {
+		e.Log.Info("waiting for the cluster", "error", err)
+	}
+	if err != nil {
+		return err
+	}
+	var revived []keys.Version
+	err = e.UpdateCatalog(ctx, func(c *storepb.Catalog) error {
+		f := &facts{ctx: ctx, engine: e}
+		self, members := e.Fabric.Builds()
+		revived, err = catalog.Deploy(c, e.App, f)
+		catalog.Enter(c, e.App, self, members)
+		return cmp.Or(f.err, err)
+	})
+	if err != nil {
+		return err
+	}
+	if err := e.pauseUnplanned(ctx); err != nil {
+		return err
+	}
+	e.Fabric.Start()
 	for _, name := range slices.Sorted(maps.Keys(e.App.Schedules)) {
 		if err := e.nudge(ctx, journal.Stream{Name: turn.ScheduleStream, ID: name}); err != nil {
 			return err
@@ -97,13 +97,19 @@ func (e *Engine) deploy(ctx context.Context, deployed *storepb.Catalog) error {
 			return err
 		}
 	}
-	return e.writeCatalog(ctx, deployed)
+	return e.UpdateCatalog(ctx, func(c *storepb.Catalog) error {
+		catalog.Revived(c, revived)
+		return nil
+	})
 }
 
-func (e *Engine) writeCatalog(ctx context.Context, c *storepb.Catalog) error {
+// UpdateCatalog stores the catalog as edit leaves it, unless that is as it was.
+func (e *Engine) UpdateCatalog(ctx context.Context, edit func(*storepb.Catalog) error) error {
 	return e.Update(ctx, func(s *catalog.State) (*storepb.Document, error) {
-		if proto.Equal(s.Catalog(), c) {
-			return nil, nil
+		old := cmp.Or(s.Catalog(), &storepb.Catalog{})
+		c := old.CloneVT()
+		if err := edit(c); err != nil || proto.Equal(old, c) {
+			return nil, err
 		}
 		return &storepb.Document{Catalog: c}, nil
 	})
@@ -116,10 +122,15 @@ func (e *Engine) pauseUnplanned(ctx context.Context) error {
 		if r.Undoes != "" || e.App.Plans[[2]keys.Version{from, to}] != nil {
 			continue
 		}
-		r = r.CloneVT()
-		r.Status, r.Reason = storepb.Rollout_PAUSED, fmt.Sprintf("a build had no plan from %s to %s", machine.Label(from), machine.Label(to))
-		e.Log.Warn("a rollout is paused", "rollout", r.Id, "reason", r.Reason)
-		if err := e.Update(ctx, func(*catalog.State) (*storepb.Document, error) { return &storepb.Document{Rollout: r}, nil }); err != nil {
+		err := e.Update(ctx, func(s *catalog.State) (*storepb.Document, error) {
+			if r = s.Rollout(r.Id).CloneVT(); r.Status != storepb.Rollout_RUNNING {
+				return nil, nil
+			}
+			r.Status, r.Reason = storepb.Rollout_PAUSED, fmt.Sprintf("a build had no plan from %s to %s", machine.Label(from), machine.Label(to))
+			e.Log.Warn("a rollout is paused", "rollout", r.Id, "reason", r.Reason)
+			return &storepb.Document{Rollout: r}, nil
+		})
+		if err != nil {
 			return err
 		}
 	}

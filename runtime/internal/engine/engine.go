@@ -4,7 +4,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"math/rand/v2"
 	"sync"
@@ -19,6 +18,7 @@ import (
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/calls"
+	"github.com/baton/baton/runtime/internal/catalog"
 	"github.com/baton/baton/runtime/internal/commit"
 	"github.com/baton/baton/runtime/internal/delivery"
 	"github.com/baton/baton/runtime/internal/dispatch"
@@ -56,8 +56,10 @@ type Wiring struct {
 // Config is an engine's settings, with the defaults filled in.
 type Config struct {
 	Wiring
-	Node           *turn.Node
-	Store          *journal.Store
+	Node  *turn.Node
+	Store *journal.Store
+	// Fabric is nil for an embedded node.
+	Fabric         func(*Engine) Fabric
 	Clock          dispatch.Clock
 	MaxActive      int
 	PassivateAfter time.Duration
@@ -71,14 +73,19 @@ type Engine struct {
 	Store *journal.Store
 	Clock dispatch.Clock
 
-	dispatcher dispatch.Dispatcher
-	partitions []*partition.Partition
-	driver     *rollout.Driver
+	Dispatcher dispatch.Dispatcher
+	Fabric     Fabric
+	Driver     *rollout.Driver
+	// Traffic counts this node's requests, and PeerTraffic the other nodes'.
+	Traffic, PeerTraffic atomic.Uint64
+
+	wiring     Wiring
+	config     partition.Config
+	documents  sync.Mutex
 	runner     *calls.Runner
 	admission  *semaphore.Weighted
 	admitBytes int64
 	admitted   atomic.Int64
-	traffic    atomic.Uint64
 
 	// stopping ends when Close begins or the store fails.
 	stopping context.Context
@@ -91,70 +98,76 @@ type Engine struct {
 // Open starts an engine on a store, which it then owns.
 func Open(ctx context.Context, c Config) (*Engine, error) {
 	e := &Engine{
-		Node: c.Node, Store: c.Store, Clock: c.Clock, dispatcher: c.Dispatcher,
+		Node: c.Node, Store: c.Store, Clock: c.Clock, Dispatcher: c.Dispatcher, wiring: c.Wiring,
 		admission: semaphore.NewWeighted(c.AdmitBytes), admitBytes: c.AdmitBytes, done: make(chan struct{}),
 	}
-	deployment, err := e.plan(ctx)
-	if err != nil {
-		return nil, errors.Join(err, c.Store.Close())
-	}
-	if e.dispatcher == nil {
-		e.dispatcher = dispatch.NewParallel()
+	if e.Dispatcher == nil {
+		e.Dispatcher = dispatch.NewParallel()
 	}
 	e.stopping, e.stop = context.WithCancel(context.Background())
 	e.assemble(c)
 	finished := make(chan error, 1)
 	e.shutDown = sync.OnceValue(func() error {
+		e.Fabric.Leave()
 		e.stop()
 		return <-finished
 	})
 	go func() { finished <- e.supervise() }()
-	if err := e.deploy(ctx, deployment); err != nil {
-		return nil, errors.Join(err, e.Close())
+	if err := e.deploy(ctx); err != nil {
+		if closed := e.Close(); closed != nil {
+			return nil, closed
+		}
+		return nil, err
 	}
 	return e, nil
 }
 
 func (e *Engine) assemble(c Config) {
 	e.Partitions, e.InterceptAsk, e.CheckDecisions = e.Store.Partitions(), c.InterceptAsk, c.CheckDecisions
+	e.Catalog.Store(catalog.NewState(nil))
 	e.runner = &calls.Runner{
-		App: e.App, StoreID: e.Store.ID(), Clock: e.Clock, Dispatcher: e.dispatcher, Log: e.Log,
-		Intercept: c.Intercept, Observer: e.Observer, Context: e.stopping,
+		App: e.App, StoreID: e.Store.ID(), Clock: e.Clock, Dispatcher: e.Dispatcher, Log: e.Log,
+		Intercept: c.Intercept, Observer: e.Observer,
 	}
-	e.driver = rollout.NewDriver(e.Node, func(p keys.Partition, r *storepb.Request, reply func(*storepb.Answer)) {
-		e.partitions[p].Submit(&partition.Call{Request: r, Reply: reply})
-	}, e.dispatcher, e.Clock, e.traffic.Load)
-	e.Progressed = e.driver.Progressed
-
-	config := &partition.Config{
-		Node: e.Node, Store: e.Store, Commit: commit.NewLocal(e.Store, e.dispatcher), Transport: local{e},
-		Dispatcher: e.dispatcher, Clock: e.Clock, Runner: e.runner, Seed: cmp.Or(c.Seed, rand.Uint64()),
+	e.Driver = rollout.NewDriver(e.Node, func(p keys.Partition, r *storepb.Request, reply func(*storepb.Answer)) {
+		e.Fabric.Submit(p, &partition.Call{Request: r, Reply: reply})
+	}, e.Dispatcher, e.Clock, func() uint64 { return e.Traffic.Load() + e.PeerTraffic.Load() })
+	e.Progressed = func(rollout string, p keys.Partition) { e.Fabric.Progressed(rollout, p) }
+	e.config = partition.Config{
+		Node: e.Node, Store: e.Store, Context: e.stopping, Clock: e.Clock, Runner: e.runner, Seed: cmp.Or(c.Seed, rand.Uint64()),
 		Actors:    actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) })),
 		MaxActive: c.MaxActive / e.Partitions, MaxActiveBytes: activeBytes / e.Partitions, PassivateAfter: c.PassivateAfter,
-		Admitted: e.release, Documented: e.documented,
+		Documented: func(d *storepb.Document) { e.Learn(d) },
 	}
-	if c.Log != nil {
-		config.Commit = c.Log(config.Commit)
+	if c.Fabric == nil {
+		c.Fabric = newEmbedded
 	}
-	if c.Transport != nil {
-		config.Transport = c.Transport(config.Transport)
-	}
-	for _, p := range e.Store.AllPartitions() {
-		e.partitions = append(e.partitions, partition.New(config, p))
-	}
+	e.Fabric = c.Fabric(e)
 }
 
-// local is the transport between the partitions of one node.
-type local struct{ *Engine }
+// NewPartition returns a partition for the fabric to run.
+func (e *Engine) NewPartition(p keys.Partition, log commit.Log, transport delivery.Transport, d dispatch.Dispatcher) *partition.Partition {
+	config := e.config
+	config.Commit, config.Transport, config.Dispatcher = log, transport, d
+	if e.wiring.Log != nil {
+		config.Commit = e.wiring.Log(log)
+	}
+	if e.wiring.Transport != nil {
+		config.Transport = e.wiring.Transport(transport)
+	}
+	return partition.New(&config, p)
+}
 
-func (t local) Carry(p *storepb.Parcel)    { t.partitions[p.To].Receive(p) }
-func (t local) Acknowledge(a delivery.Ack) { t.partitions[a.Sender].Acknowledged(a) }
-
-func (e *Engine) documented(d *storepb.Document) {
+// Learn takes documents that are durable. Those that it has already, or has newer, change nothing.
+func (e *Engine) Learn(documents ...*storepb.Document) {
+	e.documents.Lock()
+	defer e.documents.Unlock()
 	old := e.Catalog.Load()
-	e.Catalog.Store(old.With(d))
-	close(old.Superseded)
-	e.driver.Wake()
+	if next := old.With(documents...); next != old {
+		e.Catalog.Store(next)
+		close(old.Superseded)
+		e.Driver.Wake()
+	}
 }
 
 // supervise waits for the node to be closed or to fail, and stops it. After a failure it waits for
@@ -165,21 +178,22 @@ func (e *Engine) supervise() error {
 	case <-e.Store.Failed():
 		e.stop()
 	}
-	for _, p := range e.partitions {
+	e.Driver.Close()
+	for _, p := range e.Fabric.Local() {
 		p.Close()
 	}
-	e.driver.Close()
 	grace, cancel := context.WithTimeout(context.Background(), closeGrace)
 	defer cancel()
 	if e.Store.Err() == nil {
 		select {
-		case <-e.dispatcher.Idle():
+		case <-e.Dispatcher.Idle():
 		case <-e.Store.Failed():
 		case <-grace.Done():
 		}
 	}
+	e.Fabric.Close()
 	select {
-	case <-e.dispatcher.Close():
+	case <-e.Dispatcher.Close():
 	case <-e.Store.Failed():
 	}
 	if err := e.Store.Err(); err != nil {
@@ -215,20 +229,23 @@ func (e *Engine) Err() error {
 
 // ActiveActors counts the actors in memory.
 func (e *Engine) ActiveActors() (n int) {
-	for _, p := range e.partitions {
+	for _, p := range e.Fabric.Local() {
 		n += p.ActiveActors()
 	}
 	return n
 }
 
 // Settle returns when nothing is due at the clock's present time.
-func (e *Engine) Settle(ctx context.Context) error {
-	for _, p := range e.partitions {
+func (e *Engine) Settle(ctx context.Context) error { return e.Fabric.Settle(ctx) }
+
+// SettleHere is Settle for this node alone.
+func (e *Engine) SettleHere(ctx context.Context) error {
+	for _, p := range e.Fabric.Local() {
 		p.Wake()
 	}
-	e.driver.Wake()
+	e.Driver.Wake()
 	select {
-	case <-e.dispatcher.Idle():
+	case <-e.Dispatcher.Idle():
 	case <-e.done:
 	case <-ctx.Done():
 		return ctx.Err()
@@ -241,5 +258,5 @@ func (e *Engine) Read(ctx context.Context, p keys.Partition, read func(journal.V
 	if err := e.Err(); err != nil {
 		return err
 	}
-	return e.Store.Read(ctx, p, read)
+	return e.Fabric.Read(ctx, p, read)
 }

@@ -18,7 +18,8 @@ const requestOverhead = 1024
 // Ticket is a request that the node has taken.
 type Ticket struct {
 	engine    *Engine
-	partition *partition.Partition
+	partition keys.Partition
+	cost      int64
 	call      partition.Call
 	// latest is the last answer so far, and news tells of a new one.
 	latest atomic.Pointer[storepb.Answer]
@@ -34,11 +35,11 @@ func (e *Engine) Start(ctx context.Context, p keys.Partition, r *storepb.Request
 	if err := e.admit(ctx, cost); err != nil {
 		return nil, err
 	}
-	t := &Ticket{engine: e, partition: e.partitions[p], news: make(chan struct{}, 1)}
-	t.call = partition.Call{Request: r, Cost: cost, Reply: t.reply}
+	t := &Ticket{engine: e, partition: p, cost: cost, news: make(chan struct{}, 1)}
+	t.call = partition.Call{Request: r, Reply: t.reply}
 	e.admitted.Add(cost)
-	e.traffic.Add(1)
-	t.partition.Submit(&t.call)
+	e.Traffic.Add(1)
+	e.Fabric.Submit(p, &t.call)
 	return t, nil
 }
 
@@ -48,7 +49,7 @@ func (e *Engine) admit(ctx context.Context, cost int64) error {
 	}
 	admitted := e.admission.TryAcquire(cost)
 	if !admitted {
-		e.dispatcher.Drive(func() bool {
+		e.Dispatcher.Drive(func() bool {
 			admitted = e.admission.TryAcquire(cost)
 			return admitted
 		})
@@ -76,7 +77,9 @@ func (e *Engine) release(cost int64) {
 func (e *Engine) AdmittedBytes() int64 { return e.admitted.Load() }
 
 func (t *Ticket) reply(a *storepb.Answer) {
-	t.latest.Store(a)
+	if t.latest.Swap(a) == nil {
+		t.engine.release(t.cost)
+	}
 	select {
 	case t.news <- struct{}{}:
 	default:
@@ -87,7 +90,7 @@ func (t *Ticket) reply(a *storepb.Answer) {
 // waiting that follows the request's commit. If that is cut short, Wait returns the answer that says that
 // the request is durable, with the cause.
 func (t *Ticket) Wait(ctx, patience context.Context) (*storepb.Answer, error) {
-	t.engine.dispatcher.Drive(func() bool { return t.latest.Load() != nil && !t.latest.Load().Waiting })
+	t.engine.Dispatcher.Drive(func() bool { return t.latest.Load() != nil && !t.latest.Load().Waiting })
 	var cause error
 	a := t.latest.Load()
 	for ; cause == nil && (a == nil || a.Waiting); a = t.latest.Load() {
@@ -108,7 +111,7 @@ func (t *Ticket) Wait(ctx, patience context.Context) (*storepb.Answer, error) {
 	if a != nil && !a.Waiting {
 		cause = fault.Load(a.Failure)
 	} else {
-		t.partition.Abandon(&t.call)
+		t.engine.Fabric.Abandon(t.partition, &t.call)
 	}
 	switch {
 	case cause == nil || t.call.Message.GetKind() == storepb.Message_PROBE:
@@ -138,15 +141,18 @@ func (e *Engine) Update(ctx context.Context, change func(*catalog.State) (*store
 			return err
 		}
 		d.Revision = state.Documents[catalog.Name(d)].GetRevision() + 1
-		if _, err := e.Do(ctx, keys.Home, &storepb.Request{Document: d}); !errors.Is(err, fault.WrongSeq) {
+		if _, err = e.Do(ctx, keys.Home, &storepb.Request{Document: d}); err != nil && !errors.Is(err, fault.WrongSeq) {
 			return err
+		}
+		if spread := e.Fabric.Spread(ctx); spread != nil || err == nil {
+			return spread
 		}
 	}
 }
 
 // Until returns when done reports true for the store's documents.
 func (e *Engine) Until(ctx context.Context, done func(*catalog.State) bool) error {
-	e.dispatcher.Drive(func() bool { return done(e.Catalog.Load()) })
+	e.Dispatcher.Drive(func() bool { return done(e.Catalog.Load()) })
 	for state := e.Catalog.Load(); !done(state); state = e.Catalog.Load() {
 		select {
 		case <-state.Superseded:

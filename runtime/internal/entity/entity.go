@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/internal/machine"
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/app"
 	"github.com/baton/baton/runtime/internal/turn"
 )
 
@@ -72,6 +73,13 @@ func (e *Entity) decide(m *storepb.Message) ([]*storepb.Record, error) {
 	}
 	if err == nil {
 		err = e.def.Decide(e.state, out, journal.Payload(m.Record))
+	}
+	if state := e.env.Catalog.Load(); state.Mixed() { // A node that cannot apply an event would load a wrong state.
+		for _, r := range out.Records() {
+			if err == nil && e.def.Events[r.Type] != nil {
+				err = state.Require(app.EventPart(e.def.Name, r.Type))
+			}
+		}
 	}
 	if err != nil {
 		if !fault.IsRejection(err) {

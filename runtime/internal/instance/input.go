@@ -26,6 +26,11 @@ func (i *Instance) halted() bool {
 	return i.Head.Parking != nil || i.Head.Phase == storepb.Head_RUNNING && i.version().Retired()
 }
 
+// behind reports whether messages that come before any new one are on their way, or wait their turn.
+func (i *Instance) behind() bool {
+	return !i.halted() && (i.inbox.Backlogged() || i.Head.UnsettledClaims > 0)
+}
+
 // commandFromOutside never holds, queues or parks: an error must not take effect later.
 func (i *Instance) commandFromOutside(m *storepb.Message) (journal.Turn, error) {
 	i.beforeInput()
@@ -34,8 +39,8 @@ func (i *Instance) commandFromOutside(m *storepb.Message) (journal.Turn, error) 
 		return journal.Turn{}, fault.Parked.Errorf("instance %q is parked (%s): try again once it is resumed", i.Stream, i.Head.Parking.Reason)
 	case i.halted():
 		return journal.Turn{}, fault.Parked.Errorf("instance %q is on %s, which is retired: try again once a rollout has moved it", i.Stream, i.version())
-	case i.inbox.Backlogged() && i.Head.UnsettledClaims == 0:
-		return journal.Turn{}, fault.Busy.Errorf("instance %q is working off held messages: try again", i.Stream)
+	case i.behind():
+		return journal.Turn{}, turn.ErrBehind
 	}
 	v := i.command(m)
 	if v.err != nil && !fault.IsRejection(v.err) {
@@ -60,7 +65,7 @@ func (i *Instance) accept(m *storepb.Message) {
 	switch byKey := m.Kind == storepb.Message_EVENT || m.Kind == storepb.Message_CLAIM_REFUSED; {
 	case byKey && i.unsettledClaim(m) != nil:
 		i.inbox.QueueAhead(m)
-	case i.halted() || i.inbox.Backlogged() || i.Head.UnsettledClaims > 0:
+	case i.halted() || i.behind():
 		i.queue(turn.Row{Message: m})
 	default:
 		i.take(turn.Row{Message: m})

@@ -23,6 +23,7 @@ type activeSet struct {
 	// byUse has the most recently used first.
 	byUse *list.List
 	bytes int
+	turns uint64
 	// sweep is when idle actors are next looked for.
 	sweep    int64
 	props    *actor.Props
@@ -73,6 +74,7 @@ func (s *activeSet) tell(m *storepb.Message) turn.Result {
 		r.pid, r.place = s.p.Actors.Root.Spawn(s.props), s.byUse.PushFront(r)
 		s.byStream[stream] = r
 	}
+	s.turns++
 	s.p.Actors.Root.Send(r.pid, m)
 	result, weight := r.result, r.behavior.Weight()
 	r.result, r.used = turn.Result{}, s.p.env.Now

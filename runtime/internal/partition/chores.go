@@ -15,8 +15,9 @@ import (
 // chores is a partition's housekeeping: forgetting idempotency keys, and the retention of ended instances.
 type chores struct {
 	queue *due.Queue
-	// remembered is the idempotency rows of the open batch. They share one row in the queue.
-	remembered [][]byte
+	// remembered and requests are the open batch's rows of idempotency keys and of request IDs.
+	// Each list shares one row in the queue.
+	remembered, requests [][]byte
 	// sweep is the parts of the indexes that the present sweep has yet to look at, and nextSweep when another begins.
 	sweep     []sweepRange
 	nextSweep int64
@@ -31,13 +32,18 @@ func newChores(w *journal.Writer) chores {
 	return chores{queue: due.NewQueue(w, "chores"), nextSweep: -nanos.Never}
 }
 
+// sealChores has the open batch's remembered answers forgotten in time.
 func (p *Partition) sealChores() {
-	if c := &p.chores; len(c.remembered) > 0 {
-		// No row is in two batches, so the first tells this list from every other.
-		first := &storepb.Stream{Id: string(c.remembered[0])}
-		c.queue.Add(nanos.Add(p.env.Now, p.RememberFor), &storepb.Message{Kind: storepb.Message_FORGET, To: first, Keys: c.remembered})
-		c.remembered = nil
+	forget := func(rows *[][]byte, after time.Duration) {
+		if len(*rows) > 0 {
+			// No row is in two lists, so the first tells this one from every other.
+			first := &storepb.Stream{Id: string((*rows)[0])}
+			p.chores.queue.Add(nanos.Add(p.env.Now, after), &storepb.Message{Kind: storepb.Message_FORGET, To: first, Keys: *rows})
+			*rows = nil
+		}
 	}
+	forget(&p.chores.remembered, p.RememberFor)
+	forget(&p.chores.requests, requestMemory)
 }
 
 // doChores does a little of what is due, and returns when there is more.
@@ -47,9 +53,6 @@ func (p *Partition) doChores() int64 {
 		p.handle(m)
 	}
 	next := c.queue.Next()
-	if len(c.remembered) > 0 {
-		next = min(next, nanos.Add(p.env.Now, p.RememberFor))
-	}
 	if p.RetainFor == 0 {
 		return next
 	}

@@ -27,7 +27,13 @@ func (p *Partition) deliver(m *storepb.Message) turn.Result {
 		}
 		return turn.Result{}
 	}
-	return p.active.tell(m)
+	result := p.active.tell(m)
+	if len(p.behind) > 0 && !result.Behind {
+		stream := turn.Stream(m.To)
+		p.freed = append(p.freed, p.behind[stream]...)
+		delete(p.behind, stream)
+	}
+	return result
 }
 
 // send takes a message from a turn. One for this partition is handled in the same batch, and so is never stored,

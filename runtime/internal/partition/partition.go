@@ -5,10 +5,10 @@
 package partition
 
 import (
+	"context"
 	"math/rand/v2"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -49,8 +49,8 @@ type Config struct {
 	// MaxActive and MaxActiveBytes bound the actors that each partition keeps between turns.
 	MaxActive, MaxActiveBytes int
 	PassivateAfter            time.Duration
-	// Admitted is told the cost of calls that no longer take up room.
-	Admitted func(cost int64)
+	// Context ends when the node stops.
+	Context context.Context
 	// Documented is told of each document that has become durable, in order.
 	Documented func(*storepb.Document)
 }
@@ -64,15 +64,23 @@ type Partition struct {
 	chores chores
 	alarm  dispatch.Alarm
 
-	activeActors atomic.Int64
+	// ctx is that of the partition's attempts.
+	ctx    context.Context
+	cancel context.CancelFunc
+	gauges
 
 	mu      sync.Mutex
 	arrived mail
 
 	// started is set once the partition may take what is due. Until then it only serves calls.
 	started bool
+	// attempts counts those that have been run and have not reported.
+	attempts int
 	// waiting is the mail that has been picked up and not handled.
 	waiting mail
+	// behind is the commands that wait for their instances, and freed those that need wait no longer.
+	behind map[journal.Stream][]*Call
+	freed  []*Call
 	// local is the messages between this partition's own streams that the present input has caused.
 	local []*storepb.Message
 	// unpacking is set while a parcel from this partition itself has messages left, which none may overtake.
@@ -89,6 +97,8 @@ type mail struct {
 	tasks     []func()
 	committed bool
 	closing   bool
+	// deposed is closed once the partition has stopped for good. It is nil until that is asked for.
+	deposed chan struct{}
 }
 
 // aftermath is what waits for a batch to be durable.
@@ -96,14 +106,14 @@ type aftermath struct {
 	actions  []func()
 	parcels  []*storepb.Parcel
 	attempts []*calls.Attempt
-	cost     int64
 	// wanted is set if the batch should be committed. Deleting acknowledged parcels alone can wait.
 	wanted bool
 }
 
 // New returns a partition, ready to Start.
 func New(config *Config, number keys.Partition) *Partition {
-	p := &Partition{Config: config, open: &aftermath{}}
+	p := &Partition{Config: config, open: &aftermath{}, behind: map[journal.Stream][]*Call{}}
+	p.ctx, p.cancel = context.WithCancel(config.Context)
 	w := config.Store.Writer(number)
 	p.alarm = dispatch.Alarm{Clock: config.Clock, Wake: config.Dispatcher.Worker(p.run)}
 	p.env = turn.Env{
@@ -119,7 +129,7 @@ func (p *Partition) Start() {
 	p.do(func() {
 		w := p.env.W
 		for to := range p.Partitions {
-			p.open.parcels = append(p.open.parcels, p.post.Unacknowledged(keys.Partition(to))...)
+			p.resend(keys.Partition(to))
 		}
 		calling := w.Partition().AllCalling()
 		for key := range w.Scan(calling, journal.Ascending) {
@@ -131,9 +141,6 @@ func (p *Partition) Start() {
 
 // Wake has the partition look at its clock and its mail.
 func (p *Partition) Wake() { p.alarm.Wake() }
-
-// ActiveActors counts the actors that were in memory after the last round.
-func (p *Partition) ActiveActors() int { return int(p.activeActors.Load()) }
 
 // do leaves a task for the partition.
 func (p *Partition) do(task func()) {
@@ -173,7 +180,7 @@ func (p *Partition) Receive(parcel *storepb.Parcel) {
 func (p *Partition) Acknowledged(ack delivery.Ack) {
 	p.do(func() {
 		if p.post.Acknowledged(ack); ack.Gap {
-			p.open.parcels, p.open.wanted = append(p.open.parcels, p.post.Unacknowledged(ack.Receiver)...), true
+			p.resend(ack.Receiver)
 		}
 	})
 }
@@ -196,20 +203,25 @@ func (p *Partition) run() {
 		p.alarm.Set(nanos.Never)
 		return
 	}
-	p.pickUp()
-	if p.waiting.committed {
+	if p.pickUp(); p.waiting.committed {
 		p.finish()
+	}
+	if p.waiting.deposed != nil {
+		p.stop()
+		return
 	}
 	p.env.Now = nanos.Of(p.Clock.Now())
 	next := p.work()
-	p.activeActors.Store(int64(len(p.active.byStream)))
 	if err = p.env.W.Err(); err == nil && p.sealed == nil && (p.open.wanted || p.full()) {
 		err = p.seal()
+		if p.started && !p.waiting.closing {
+			next = min(next, p.chores.queue.Next())
+		}
 	}
-	if p.stalled() { // A commit or an acknowledgement will wake it.
+	if p.measure(); p.stalled() { // A commit or an acknowledgement will wake it.
 		next = nanos.Never
 	}
-	if !p.full() && len(p.waiting.tasks) > 0 || !p.stalled() && (next <= p.env.Now || len(p.waiting.calls) > 0) {
+	if !p.full() && len(p.waiting.tasks) > 0 || !p.stalled() && (next <= p.env.Now || len(p.waiting.calls)+len(p.freed) > 0) {
 		p.Wake()
 		return
 	}
@@ -224,7 +236,7 @@ func (p *Partition) pickUp() {
 	clear(from.calls)
 	clear(from.tasks)
 	from.calls, from.tasks = from.calls[:0], from.tasks[:0]
-	to.committed, to.closing, from.committed = from.committed, from.closing, false
+	to.committed, to.closing, to.deposed, from.committed = from.committed, from.closing, from.deposed, false
 }
 
 func (p *Partition) full() bool { return p.env.W.Size() >= batchBytes }
@@ -244,7 +256,8 @@ func (p *Partition) work() (next int64) {
 	for n := 0; p.started && n < roundDue && !p.stalled() && p.env.Timers.Next() <= p.env.Now; n++ {
 		p.handle(p.env.Timers.Pop(p.env.Now))
 	}
-	p.waiting.calls = takeWhile(p.waiting.calls, func() bool { return !p.stalled() }, p.serve)
+	p.waiting.calls = takeWhile(p.waiting.calls, p.serveFreed, p.serve)
+	p.serveFreed()
 	if !p.started {
 		return nanos.Never
 	} else if p.stalled() {
@@ -303,20 +316,27 @@ func (p *Partition) finish() {
 	done := p.sealed
 	p.sealed = nil
 	p.env.W.Applied()
-	if done.cost > 0 {
-		p.Admitted(done.cost)
-	}
 	for _, parcel := range done.parcels {
 		p.Transport.Carry(parcel)
 	}
 	for _, action := range done.actions {
 		action()
 	}
-	if !p.waiting.closing {
-		for _, attempt := range done.attempts {
-			p.Runner.Run(attempt, p.attempted)
+	for _, attempt := range done.attempts {
+		if p.waiting.closing {
+			p.Runner.Drop(attempt)
+		} else {
+			p.attempts++
+			p.Runner.Run(p.ctx, attempt, p.attempted)
 		}
 	}
 }
 
-func (p *Partition) attempted(m *storepb.Message) { p.do(func() { p.handle(m) }) }
+func (p *Partition) attempted(m *storepb.Message) {
+	p.do(func() {
+		if !m.Overdue {
+			p.attempts--
+		}
+		p.handle(m)
+	})
+}

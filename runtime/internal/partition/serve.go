@@ -1,8 +1,6 @@
 package partition
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"errors"
 	"slices"
 
@@ -18,14 +16,13 @@ import (
 // Call is a request with the way back to its caller.
 type Call struct {
 	*storepb.Request
-	// Cost is the room that it takes in the node until its turn is durable.
-	Cost int64
 	// Reply gets the durable answer and, if that says Waiting, one more. It does not block.
 	Reply func(*storepb.Answer)
 
 	waiter *turn.Waiter
 	// abandoned is set on a call that only ends another's wait. It queues behind that one.
 	abandoned *Call
+	unwanted  bool
 }
 
 // Submit hands the partition a call.
@@ -45,83 +42,66 @@ func (p *Partition) Abandon(c *Call) {
 
 func (p *Partition) refuseAll() {
 	closed := fault.Store(fault.Closed)
+	for _, calls := range p.behind {
+		p.freed = append(p.freed, calls...)
+	}
+	p.waiting.calls, p.freed = append(p.freed, p.waiting.calls...), nil
+	clear(p.behind)
 	p.waiting.calls = takeWhile(p.waiting.calls, func() bool { return true }, func(c *Call) {
-		if p.Admitted(c.Cost); c.abandoned == nil {
+		if c.abandoned == nil {
 			c.Reply(&storepb.Answer{Failure: closed})
 		}
 	})
 	p.env.Waiters.Close(closed)
 }
 
+// serveFreed serves the commands that came before any that wait, and reports whether there is room for more.
+func (p *Partition) serveFreed() bool {
+	for len(p.freed) > 0 && !p.stalled() {
+		c := p.freed[0]
+		p.freed = p.freed[1:]
+		p.serve(c)
+	}
+	return !p.stalled()
+}
+
 func (p *Partition) serve(c *Call) {
 	if c.abandoned != nil {
+		c.abandoned.unwanted = true
 		p.env.Waiters.Remove(turn.Stream(c.abandoned.Message.To), c.abandoned.waiter)
 		return
 	}
-	var answer *storepb.Answer
-	switch {
-	case c.Slice != nil:
-		answer = rollout.Slice(&p.env, c.Slice, func(m *storepb.Message) bool {
-			p.handle(m)
-			return !p.stalled()
-		})
-	case c.Document != nil:
-		answer = &storepb.Answer{Failure: fault.Store(p.document(c.Document))}
-	case c.Resolution != nil:
-		answer = &storepb.Answer{Failure: fault.Store(p.resolve(c.Resolution))}
-	default:
-		answer = p.message(c)
+	answer, result := p.once(c)
+	if errors.Is(result.Err, turn.ErrBehind) {
+		stream := turn.Stream(c.Message.To)
+		p.behind[stream] = append(p.behind[stream], c)
+		p.deliverLocal()
+		return
 	}
-	p.open.cost += c.Cost
+	if c.Message != nil && !c.unwanted {
+		p.await(c, answer, result)
+	}
 	p.then(func() { c.Reply(answer) })
 	p.deliverLocal()
 }
 
-func (p *Partition) message(c *Call) *storepb.Answer {
-	var key string
-	var hash []byte
-	if c.IdempotencyKey != "" {
-		key, hash = p.env.W.Partition().Remembered(turn.Stream(c.Message.To), c.IdempotencyKey), hashOf(c.Message.Record)
-		if first := journal.Load[storepb.Remembered](p.env.W, key); first != nil {
-			return p.repeat(c, first, hash)
-		}
+func (p *Partition) perform(c *Call) (*storepb.Answer, turn.Result) {
+	var result turn.Result
+	switch {
+	case c.Message != nil:
+		result = p.deliver(c.Message)
+		return &storepb.Answer{Failure: fault.Store(result.Err), First: uint64(result.Turn.First()), Seq: uint64(result.Turn.Last), Time: result.Time}, result
+	case c.Slice != nil:
+		return rollout.Slice(&p.env, c.Slice, func(m *storepb.Message) bool {
+			p.handle(m)
+			return !p.stalled()
+		}), result
+	case c.Document != nil:
+		result.Err = p.document(c.Document)
+	case c.Resolution != nil:
+		result.Err = p.resolve(c.Resolution)
 	}
-	result := p.deliver(c.Message)
-	answer := &storepb.Answer{
-		Failure: fault.Store(result.Err), First: uint64(result.Turn.First()), Seq: uint64(result.Turn.Last), Time: result.Time,
-	}
-	// Other failures did nothing and may pass, so the same key tries afresh.
-	if key != "" && (answer.Failure == nil || answer.Failure.Rejection) {
-		p.env.W.Insert(key, &storepb.Remembered{Hash: hash, Answer: answer})
-		p.chores.remembered = append(p.chores.remembered, []byte(key))
-	}
-	if c.WantsTurn {
-		answer.Turn = result.Turn.Turn
-	}
-	p.await(c, answer, result)
-	return answer
-}
-
-func hashOf(r *storepb.Record) []byte {
-	h := sha256.New()
-	h.Write([]byte(r.Type + "\x00"))
-	h.Write(r.Data)
-	return h.Sum(nil)[:16]
-}
-
-func (p *Partition) repeat(c *Call, first *storepb.Remembered, hash []byte) *storepb.Answer {
-	if !bytes.Equal(first.Hash, hash) {
-		return &storepb.Answer{Failure: fault.Store(fault.KeyReused.Errorf(
-			"the idempotency key %q was used for another message to %q: give each message its own", c.IdempotencyKey, turn.Stream(c.Message.To)))}
-	}
-	if first.Answer == nil {
-		first.Answer = &storepb.Answer{}
-	}
-	if a := first.Answer; c.WantsTurn && a.First <= a.Seq {
-		a.Turn = journal.Load[storepb.Turn](p.env.W, p.env.W.Partition().Turn(turn.Stream(c.Message.To), a.Seq))
-	}
-	p.await(c, first.Answer, p.deliver(&storepb.Message{Kind: storepb.Message_PROBE, To: c.Message.To}))
-	return first.Answer
+	return &storepb.Answer{Failure: fault.Store(result.Err)}, result
 }
 
 // await completes the answer of a call that waits, if what it waits for has happened or cannot.

@@ -1,13 +1,11 @@
 package rollout
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/nanos"
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
@@ -61,8 +59,8 @@ func NewDriver(node *turn.Node, submit Submit, d dispatch.Dispatcher, clock disp
 // Start lets the driver work, once the partitions do.
 func (d *Driver) Start() { d.post(func() { d.on = true }) }
 
-// Close stops the driver.
-func (d *Driver) Close() { d.post(func() { d.on = false }) }
+// Close stops the driver, until Start.
+func (d *Driver) Close() { d.post(func() { d.on, d.jobs = false, nil }) }
 
 // Wake has the driver look for work.
 func (d *Driver) Wake() { d.alarm.Wake() }
@@ -72,6 +70,17 @@ func (d *Driver) Progressed(rollout string, p keys.Partition) {
 	d.post(func() {
 		if j := d.jobs[rollout]; j != nil {
 			j.shares[p].stale = true
+		}
+	})
+}
+
+// Refresh has the driver ask every partition for its progress, in case news of it was lost.
+func (d *Driver) Refresh() {
+	d.post(func() {
+		for _, j := range d.jobs {
+			for p := range j.shares {
+				j.shares[p].stale = true
+			}
 		}
 	})
 }
@@ -149,7 +158,9 @@ func (d *Driver) slice(j *job, r *storepb.Rollout, p int, handoffs uint32) {
 	request := &storepb.Request{Slice: &storepb.Slice{Rollout: j.id, Pass: j.pass, Handoffs: handoffs}}
 	d.submit(keys.Partition(p), request, func(a *storepb.Answer) {
 		d.post(func() {
-			if a.Failure != nil { // The node is closing.
+			if a.Failure != nil {
+				j.shares[p].stale = true
+				d.retry(j)
 				return
 			}
 			j.shares[p].Progress, j.shares[p].waiting = a.Progress, a.Waiting
@@ -160,6 +171,13 @@ func (d *Driver) slice(j *job, r *storepb.Rollout, p int, handoffs uint32) {
 			}
 		})
 	})
+}
+
+// retry has a job go on after a request has failed, unless that is because the node is closing.
+func (d *Driver) retry(j *job) {
+	if d.on {
+		d.rest(j, 10*time.Millisecond)
+	}
 }
 
 func (d *Driver) rest(j *job, rest time.Duration) {
@@ -174,8 +192,8 @@ func (d *Driver) finish(j *job, doc *storepb.Document, status storepb.Rollout_St
 		if a.Failure == nil && status == storepb.Rollout_PAUSED {
 			d.node.Log.Error("a rollout has paused itself", "rollout", j.id, "reason", reason)
 		}
-		if !errors.Is(fault.Load(a.Failure), fault.Closed) {
-			d.post(func() { j.busy = false })
+		if a.Failure != nil {
+			d.post(func() { d.retry(j) })
 		}
 	})
 }

@@ -46,7 +46,7 @@ func (s *Schedule) Receive(m *storepb.Message) turn.Result {
 	case m.Kind != storepb.Message_TICK && m.Kind != storepb.Message_NUDGE:
 	case s.def == nil:
 		table.Spec, table.Due = "", nanos.Never
-	case s.def.Spec != table.Spec:
+	case m.Kind == storepb.Message_NUDGE && s.def.Spec != table.Spec:
 		s.env.Timers.Remove(table.Due, s.tail.Stream, 0)
 		s.setNext(nanos.Time(s.env.Now))
 	case m.Kind == storepb.Message_TICK:

@@ -52,6 +52,9 @@ func (e *Env) Reroute(m *storepb.Message) {
 }
 
 func (e *Env) follow(route app.Route, m *storepb.Message) {
+	if state := e.Catalog.Load(); state.Mixed() {
+		route = route.Among(state.Active, m.Record.Type)
+	}
 	starts, err := e.address(route.Family, route.Start, m.Record)
 	var continues journal.Stream
 	if err == nil {

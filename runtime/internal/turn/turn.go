@@ -33,12 +33,17 @@ type Result struct {
 	// End is the stream's sequence now, which later turns may have moved on.
 	End  journal.Seq
 	Time int64
+	// Behind is set while an outside command would get ErrBehind.
+	Behind bool
 	// Parked, Phase and Failure are an instance's.
 	Instance bool
 	Parked   bool
 	Phase    storepb.Head_Phase
 	Failure  *storepb.Failure
 }
+
+// ErrBehind tells the partition to offer an outside command again once its instance has taken what came first.
+var ErrBehind = errors.New("the instance has earlier messages to take")
 
 // ResultOf returns the result of a message that gave the turn t, or none.
 func ResultOf(tail *journal.Tail, t journal.Turn, now int64, err error) Result {

@@ -1,0 +1,85 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/messages"
+	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/app"
+)
+
+// Enter records the parts of a member's build. An embedded node, which has no name, clears them all.
+func Enter(c *storepb.Catalog, a *app.App, self string, members []string) {
+	c.Builds = slices.DeleteFunc(c.Builds, func(b *storepb.Build) bool { return b.Member == self || !slices.Contains(members, b.Member) })
+	if self != "" {
+		c.Builds = append(c.Builds, &storepb.Build{Member: self, Parts: a.Parts()})
+	}
+	slices.SortFunc(c.Builds, func(a, b *storepb.Build) int { return cmp.Compare(a.Member, b.Member) })
+}
+
+func activeParts(c *storepb.Catalog) map[string]bool {
+	if len(c.GetBuilds()) == 0 {
+		return nil
+	}
+	active := map[string]bool{}
+	for _, part := range c.Builds[0].Parts {
+		active[part] = len(lacking(c, part)) == 0
+	}
+	return active
+}
+
+func lacking(c *storepb.Catalog, part string) (members []string) {
+	for _, b := range c.GetBuilds() {
+		if _, has := slices.BinarySearch(b.Parts, part); !has {
+			members = append(members, b.Member)
+		}
+	}
+	return members
+}
+
+// Lacks lists the parts that another member's build has, and this member's does not.
+func (s *State) Lacks(member string) (parts []string) {
+	for _, b := range s.Catalog().GetBuilds() {
+		for _, part := range b.Parts {
+			if !s.Active(part) && slices.Contains(lacking(s.Catalog(), part), member) {
+				parts = append(parts, part)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(parts)))
+}
+
+// Mixed reports whether a part of some member's build may be inactive.
+func (s *State) Mixed() bool { return s.mixed }
+
+// Active reports whether every member of the cluster has a part of an app.
+func (s *State) Active(part string) bool { return s.active == nil || s.active[part] }
+
+// Require returns an error that names the members that lack a part, if any does.
+func (s *State) Require(part string) error {
+	if s.Active(part) {
+		return nil
+	}
+	return fault.Unavailable.Errorf("%s is not active until every node has it, and the build on %s lacks it: finish the deploy",
+		part, strings.Join(lacking(s.Catalog(), part), ", "))
+}
+
+// Outdated says why a build must own no partition, or returns "": a later one has added fields to the state
+// of a version, and this one would drop them.
+func (s *State) Outdated(a *app.App) string {
+	for _, f := range s.Catalog().GetFamilies() {
+		for _, d := range f.Versions {
+			if v := a.Version(Version(d.Version)); v != nil {
+				shape, _ := v.State.Shape()
+				if losses := messages.Shape(d.Shape).Losses(shape); len(losses) > 0 {
+					return fmt.Sprintf("another build has changed the state of %s, and in this one %s", v, losses[0])
+				}
+			}
+		}
+	}
+	return ""
+}

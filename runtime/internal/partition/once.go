@@ -1,0 +1,71 @@
+package partition
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"time"
+
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/journal"
+	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/turn"
+)
+
+// requestMemory is how long the ID of a request is kept. A node gives up sending one again long before.
+const requestMemory = 5 * time.Minute
+
+// once performs a call, unless its idempotency key or its ID says that this has been done.
+func (p *Partition) once(c *Call) (*storepb.Answer, turn.Result) {
+	var (
+		key  string
+		hash []byte
+		list *[][]byte
+	)
+	switch self := p.env.W.Partition(); {
+	case c.IdempotencyKey != "":
+		key, hash, list = self.Remembered(turn.Stream(c.Message.To), c.IdempotencyKey), hashOf(c.Message.Record), &p.chores.remembered
+	case c.Id != nil:
+		key, list = self.Remembered(journal.Stream{}, string(c.Id)), &p.chores.requests
+	}
+	if key != "" {
+		if first := journal.Load[storepb.Remembered](p.env.W, key); first != nil {
+			return p.repeat(c, first, hash)
+		}
+	}
+	answer, result := p.perform(c)
+	// Other failures did nothing and may pass, so the same key tries afresh.
+	if key != "" && (answer.Failure == nil || answer.Failure.Rejection) {
+		p.env.W.Insert(key, &storepb.Remembered{Hash: hash, Answer: answer})
+		*list = append(*list, []byte(key))
+	}
+	if c.WantsTurn {
+		answer.Turn = result.Turn.Turn
+	}
+	return answer, result
+}
+
+func hashOf(r *storepb.Record) []byte {
+	h := sha256.New()
+	h.Write([]byte(r.Type + "\x00"))
+	h.Write(r.Data)
+	return h.Sum(nil)[:16]
+}
+
+// repeat returns the first answer, and where the stream stands now.
+func (p *Partition) repeat(c *Call, first *storepb.Remembered, hash []byte) (*storepb.Answer, turn.Result) {
+	if !bytes.Equal(first.Hash, hash) {
+		return &storepb.Answer{Failure: fault.Store(fault.KeyReused.Errorf(
+			"the idempotency key %q was used for another message to %q: give each message its own", c.IdempotencyKey, turn.Stream(c.Message.To)))}, turn.Result{}
+	}
+	a := first.Answer
+	if a == nil {
+		a = &storepb.Answer{}
+	}
+	if c.Message == nil {
+		return a, turn.Result{}
+	}
+	if c.WantsTurn && a.First <= a.Seq {
+		a.Turn = journal.Load[storepb.Turn](p.env.W, p.env.W.Partition().Turn(turn.Stream(c.Message.To), a.Seq))
+	}
+	return a, p.deliver(&storepb.Message{Kind: storepb.Message_PROBE, To: c.Message.To})
+}
