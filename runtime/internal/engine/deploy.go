@@ -55,20 +55,27 @@ func (f *facts) HasStreams(name string) (found bool) {
 	return found
 }
 
-// deploy checks that this build can serve the store, makes its definitions active, and only then lets
-// the partitions take up their work.
-func (e *Engine) deploy(ctx context.Context) error {
+// start deploys the build. In a cluster it waits, within its context, for as long as that cannot serve it.
+func (e *Engine) start(ctx context.Context) error {
 	if err := e.Fabric.Connect(); err != nil {
 		return err
 	}
-	learn := func(v journal.View) error {
-		e.Learn(catalog.Read(v)...)
-		return nil
-	}
-	err := e.Read(ctx, keys.Home, learn)
-	for ; errors.Is(err, fault.Unavailable); err = e.Read(ctx, keys.Home, learn) {
+	for {
+		err := e.deploy(ctx)
+		if passing := errors.Is(err, fault.Unavailable) || errors.Is(err, fault.UnknownOutcome); !passing || ctx.Err() != nil || e.Err() != nil {
+			return err
+		}
 		e.Log.Info("waiting for the cluster", "error", err)
 	}
+}
+
+// deploy checks that this build can serve the store, makes its definitions active, and only then lets
+// the partitions take up their work. It can be repeated.
+func (e *Engine) deploy(ctx context.Context) error {
+	err := e.Read(ctx, keys.Home, func(v journal.View) error {
+		e.Learn(catalog.Read(v)...)
+		return nil
+	})
 	if err != nil {
 		return err
 	}

@@ -113,7 +113,7 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 		return <-finished
 	})
 	go func() { finished <- e.supervise() }()
-	if err := e.deploy(ctx); err != nil {
+	if err := e.start(ctx); err != nil {
 		if closed := e.Close(); closed != nil {
 			return nil, closed
 		}

@@ -3,6 +3,7 @@ package partition
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"time"
 
 	"github.com/baton/baton/internal/fault"
@@ -14,29 +15,32 @@ import (
 // requestMemory is how long the ID of a request is kept. A node gives up sending one again long before.
 const requestMemory = 5 * time.Minute
 
-// once performs a call, unless its idempotency key or its ID says that this has been done.
+// once performs a call, unless its ID or its idempotency key says that this has been done.
 func (p *Partition) once(c *Call) (*storepb.Answer, turn.Result) {
-	var (
-		key  string
-		hash []byte
-		list *[][]byte
-	)
-	switch self := p.env.W.Partition(); {
-	case c.IdempotencyKey != "":
-		key, hash, list = self.Remembered(turn.Stream(c.Message.To), c.IdempotencyKey), hashOf(c.Message.Record), &p.chores.remembered
-	case c.Id != nil:
-		key, list = self.Remembered(journal.Stream{}, string(c.Id)), &p.chores.requests
+	var byID, byKey string
+	var hash []byte
+	if c.Id != nil {
+		byID = p.env.W.Partition().Remembered(journal.Stream{}, string(c.Id))
+		if first := journal.Load[storepb.Remembered](p.env.W, byID); first != nil {
+			return p.repeat(c, first, nil)
+		}
 	}
-	if key != "" {
-		if first := journal.Load[storepb.Remembered](p.env.W, key); first != nil {
+	if c.IdempotencyKey != "" {
+		byKey, hash = p.env.W.Partition().Remembered(turn.Stream(c.Message.To), c.IdempotencyKey), hashOf(c.Message.Record)
+		if first := journal.Load[storepb.Remembered](p.env.W, byKey); first != nil {
 			return p.repeat(c, first, hash)
 		}
 	}
 	answer, result := p.perform(c)
-	// Other failures did nothing and may pass, so the same key tries afresh.
-	if key != "" && (answer.Failure == nil || answer.Failure.Rejection) {
-		p.env.W.Insert(key, &storepb.Remembered{Hash: hash, Answer: answer})
-		*list = append(*list, []byte(key))
+	// A failure that is no rejection may pass, so the caller's key tries afresh. A copy of the same request must not:
+	// the caller has been told that nothing was done.
+	switch final := answer.Failure == nil || answer.Failure.Rejection; {
+	case byKey != "" && final:
+		p.env.W.Insert(byKey, &storepb.Remembered{Hash: hash, Answer: answer})
+		p.chores.remembered = append(p.chores.remembered, []byte(byKey))
+	case byID != "" && !errors.Is(result.Err, turn.ErrBehind):
+		p.env.W.Insert(byID, &storepb.Remembered{Answer: answer})
+		p.chores.requests = append(p.chores.requests, []byte(byID))
 	}
 	if c.WantsTurn {
 		answer.Turn = result.Turn.Turn

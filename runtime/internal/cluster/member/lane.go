@@ -81,7 +81,7 @@ func (m *Member) Submit(p keys.Partition, c *partition.Call) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	o := &outstanding{id: m.lastID.Add(1), call: c, deadline: time.Now().Add(m.Timeout)}
-	if changes(c.Request) && c.IdempotencyKey == "" {
+	if changes(c.Request) {
 		c.Id = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), m.self.Incarnation), o.id)
 	}
 	l.open[o.id], l.byCall[c] = o, o

@@ -132,6 +132,14 @@ func (s survey) owner(p keys.Partition) (owner *storepb.Heartbeat) {
 	return owner
 }
 
+// furthest returns the highest sequence that any node has applied of a partition's log.
+func (s survey) furthest(p keys.Partition) (seq uint64) {
+	for _, h := range s.up {
+		seq = max(seq, h.Shares[p].Seq)
+	}
+	return seq
+}
+
 // wanted returns the node that should own a partition, or "". The placement's order counts first, then any other
 // warm copy. A draining node is taken only if there is no other, and so is one that has not started, which
 // serves the reads that let it start.

@@ -174,6 +174,10 @@ func (w *watcher) steer(s survey, p keys.Partition, status replica.Status, timed
 			share.ownerSeq = owner.Shares[p].Seq
 		}
 	}
+	if status.Owned != nil && timed && (w.beats%300 == 0 || w.beats%5 == 0 && s.furthest(p) > status.Seq) {
+		// An owner learns that it was deposed when it commits, and an idle one might never.
+		status.Owned.Submit(&partition.Call{Request: &storepb.Request{}, Reply: func(*storepb.Answer) {}})
+	}
 	keeps := slices.Contains(s.table.Partitions[p].Names, w.Name) || s.table.Seed == w.Name && owner == nil
 	switch {
 	case wanted && (status.Epoch != 0 || owner == nil && !w.last.Before(w.quietUntil)):

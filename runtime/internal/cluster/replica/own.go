@@ -202,6 +202,8 @@ var ErrNotOwner = errors.New("the node does not own the partition")
 // Checkpoint writes a checkpoint of the partition, and commits an entry that names it. If nothing has been
 // written since the last one, it names the same object at a later position, so that an idle partition does not pin the log.
 func (r *Replica) Checkpoint() error {
+	r.checkpointing.Lock()
+	defer r.checkpointing.Unlock()
 	r.mu.Lock()
 	t := r.term
 	r.mu.Unlock()

@@ -70,6 +70,9 @@ type Replica struct {
 	at     *storepb.Position
 	pieces []byte
 
+	// checkpointing keeps checkpoints in order, since an object older than the newest may be deleted.
+	checkpointing sync.Mutex
+
 	mu     sync.Mutex
 	status Status
 	goal   Goal
