@@ -55,13 +55,28 @@ func (f *facts) HasStreams(name string) (found bool) {
 	return found
 }
 
-// start deploys the build. In a cluster it waits, within its context, for as long as that cannot serve it.
+// start checks that this build can serve the store, makes its definitions active, and only then lets
+// the partitions take up their work.
 func (e *Engine) start(ctx context.Context) error {
 	if err := e.Fabric.Connect(); err != nil {
 		return err
 	}
+	var revived []keys.Version
+	err := e.persist(ctx, func() (err error) {
+		revived, err = e.deploy(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	e.Fabric.Start()
+	return e.persist(ctx, func() error { return e.rouse(ctx, revived) })
+}
+
+// persist repeats a step, within its context, for as long as a cluster cannot serve it.
+func (e *Engine) persist(ctx context.Context, step func() error) error {
 	for {
-		err := e.deploy(ctx)
+		err := step()
 		if passing := errors.Is(err, fault.Unavailable) || errors.Is(err, fault.UnknownOutcome); !passing || ctx.Err() != nil || e.Err() != nil {
 			return err
 		}
@@ -69,18 +84,15 @@ func (e *Engine) start(ctx context.Context) error {
 	}
 }
 
-// deploy checks that this build can serve the store, makes its definitions active, and only then lets
-// the partitions take up their work. It can be repeated.
-func (e *Engine) deploy(ctx context.Context) error {
-	err := e.Read(ctx, keys.Home, func(v journal.View) error {
+func (e *Engine) deploy(ctx context.Context) (revived []keys.Version, err error) {
+	err = e.Read(ctx, keys.Home, func(v journal.View) error {
 		e.Learn(catalog.Read(v)...)
 		return nil
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var revived []keys.Version
-	err = e.UpdateCatalog(ctx, func(c *storepb.Catalog) error {
+	err = e.UpdateCatalog(ctx, func(c *storepb.Catalog) (err error) {
 		f := &facts{ctx: ctx, engine: e}
 		self, members := e.Fabric.Builds()
 		revived, err = catalog.Deploy(c, e.App, f)
@@ -88,12 +100,13 @@ func (e *Engine) deploy(ctx context.Context) error {
 		return cmp.Or(f.err, err)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := e.pauseUnplanned(ctx); err != nil {
-		return err
-	}
-	e.Fabric.Start()
+	return revived, e.pauseUnplanned(ctx)
+}
+
+// rouse tells the schedules of their definitions, and the instances of revived versions of their rules.
+func (e *Engine) rouse(ctx context.Context, revived []keys.Version) error {
 	for _, name := range slices.Sorted(maps.Keys(e.App.Schedules)) {
 		if err := e.nudge(ctx, journal.Stream{Name: turn.ScheduleStream, ID: name}); err != nil {
 			return err
