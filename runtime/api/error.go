@@ -23,6 +23,7 @@ const (
 	CodeTryAgain        = "try_again"
 	CodeBusy            = "try_again.busy"
 	CodeParked          = "try_again.parked"
+	CodeUnavailable     = "try_again.unavailable"
 	CodeClosed          = "try_again.closed"
 	CodeSlowBody        = "try_again.slow_body"
 	CodeUnknownOutcome  = "unknown_outcome"

@@ -21,15 +21,27 @@ import (
 // answerTimeout is how long a node may take to begin an answer. A longer wait is several requests.
 const answerTimeout = 2 * time.Minute
 
+// noAnswerTimeout is the annotation of a command whose one answer may take any time.
+const noAnswerTimeout = "unhurried"
+
+func unhurried(cmd *cobra.Command) *cobra.Command {
+	cmd.Annotations = map[string]string{noAnswerTimeout: ""}
+	return cmd
+}
+
 // remote makes do the work of a command that calls a node.
 func (s *session) remote(cmd *cobra.Command, do func(ctx context.Context, c *client.Client, args []string) error) *cobra.Command {
 	flags := cmd.Flags()
-	url := flags.String("url", "http://"+httpapi.DefaultAddr, "the node's `URL`")
+	url := flags.String("url", "http://"+httpapi.DefaultAddr, "the node's `URL`, or those of a cluster's nodes, separated by commas")
 	authority := flags.String("tls-ca", "", "trust the certificates in this PEM `file`, in place of the system's")
 	timeout := flags.Duration("timeout", 0, "give up after this long (default: never)")
 	token := s.secretFlags(flags, "token", "the node's token")
 	return action(cmd, func(ctx context.Context, args []string) error {
-		c, err := connect(*url, *authority, token)
+		wait := answerTimeout
+		if _, lifted := cmd.Annotations[noAnswerTimeout]; lifted {
+			wait = 0
+		}
+		c, err := connect(*url, *authority, token, wait)
 		if err != nil {
 			return err
 		}
@@ -43,27 +55,37 @@ func (s *session) remote(cmd *cobra.Command, do func(ctx context.Context, c *cli
 	})
 }
 
-func connect(url, authority string, readToken func() (string, error)) (*client.Client, error) {
+func connect(url, authority string, readToken func() (string, error), wait time.Duration) (*client.Client, error) {
 	token, err := readToken()
 	if err != nil {
 		return nil, err
 	}
-	config := &tls.Config{}
-	if authority != "" {
-		pem, err := os.ReadFile(authority)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-ca: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fault.Invalid.Errorf("--tls-ca: %s holds no PEM certificate", authority)
-		}
+	config, err := trusting("--tls-ca", authority)
+	if err != nil {
+		return nil, err
 	}
 	return client.New(url, client.Options{Token: token, HTTP: &http.Client{
 		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, TLSHandshakeTimeout: answerTimeout, ResponseHeaderTimeout: answerTimeout,
+			Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, TLSHandshakeTimeout: answerTimeout, ResponseHeaderTimeout: wait,
 		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}})
+}
+
+// trusting returns TLS settings that trust the certificates in a flag's file, or without one, the system's.
+func trusting(flag, path string) (*tls.Config, error) {
+	if path == "" {
+		return &tls.Config{}, nil
+	}
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	config := &tls.Config{RootCAs: x509.NewCertPool()}
+	if !config.RootCAs.AppendCertsFromPEM(pem) {
+		return nil, fault.Invalid.Errorf("%s: %s holds no PEM certificate", flag, path)
+	}
+	return config, nil
 }
 
 // secretFlags adds --NAME and --NAME-file, and returns a function that reads the one that was given.

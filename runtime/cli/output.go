@@ -50,6 +50,12 @@ func (t *table) add(cells ...string) {
 	}
 }
 
+// section ends the columns so far, and leaves a blank line.
+func (t *table) section() {
+	t.add("")
+	t.err, t.widths = t.flush(), nil
+}
+
 // field adds a name and its value, unless that is empty.
 func (t *table) field(name, value string) {
 	if value != "" {

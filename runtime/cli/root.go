@@ -38,7 +38,7 @@ baton rollout start payment 1 2`,
 	root.SetIn(s.Stdin)
 	root.SetOut(s.Stdout)
 	root.SetErr(s.Stderr)
-	group(root, "Run a node:", s.serve(), s.backup(), s.restore(), s.verify())
+	group(root, "Run a node:", s.serve(), s.cluster(), s.backup(), s.restore(), s.verify())
 	group(root, "Send messages:", s.send(), s.publish())
 	group(root, "Look:", s.inspect(), s.list(), s.history(), s.correlation(), s.processes(), s.problems())
 	group(root, "Mend:", s.retry(), s.dismiss(), s.resume(), s.skip(), s.terminate(), s.moveTimer())

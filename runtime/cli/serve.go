@@ -29,9 +29,11 @@ func (s *session) serve() *cobra.Command {
 		Long: `Run a node, with its HTTP API, until SIGTERM or SIGINT. Logs go to standard error.
 
 An address other than loopback needs a token, and either a certificate or --behind-proxy.
+A node of a cluster opens its HTTP port once it has joined.
 Traces are sent if OTEL_EXPORTER_OTLP_ENDPOINT is set.`,
 		Example: `baton serve --data ./data
-baton serve --data /var/lib/baton --http :8443 --token-file token --tls-cert cert.pem --tls-key key.pem`,
+baton serve --data /var/lib/baton --http :8443 --token-file token --tls-cert cert.pem --tls-key key.pem
+baton serve --data ./n1 --name n1 --cluster 127.0.0.1:6221 --peers 127.0.0.1:6221,127.0.0.1:6222,127.0.0.1:6223`,
 	}
 	set := s.serveFlags(cmd)
 	return action(cmd, func(ctx context.Context, _ []string) error {
@@ -61,7 +63,10 @@ func (s *session) observe(ctx context.Context, config runtime.Config, options ht
 	}()
 	config.Calls, config.Observer, options.Metrics, options.Wrap = s.Calls, t, t.Handler(), t.Instrument
 	node, err := runtime.Open(ctx, s.App, config)
-	if err != nil {
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		log.Info("stopped before it had started", "while", err)
+		return nil
+	} else if err != nil {
 		return err
 	}
 	err = t.Watch(node)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/cluster"
 	"github.com/baton/baton/runtime/httpapi"
 )
 
@@ -19,6 +20,9 @@ import (
 type settings struct {
 	node   runtime.Config
 	server httpapi.ServerOptions
+	join   *joinSettings
+	// cluster is nil for a node that runs alone.
+	cluster *cluster.Cluster
 
 	token, readToken func() (string, error)
 	logs             io.Writer
@@ -39,6 +43,7 @@ func (s *session) serveFlags(cmd *cobra.Command) *settings {
 	f.StringSliceVar(&set.server.Hosts, "allow-host", nil, "also serve requests for this host `name`")
 	f.TextVar(&set.logLevel, "log-level", slog.LevelInfo, "the `level`: debug, info, warn or error")
 	f.StringVar(&set.logFormat, "log-format", "text", "the `format`: text or json")
+	set.join = s.joinFlags(f)
 	set.retentionFlags(f)
 	set.limitFlags(f)
 	return set
@@ -84,11 +89,14 @@ func (set *settings) complete() error {
 	default:
 		return fault.Invalid.Errorf("--log-format is text or json, not %q", set.logFormat)
 	}
-	var tokenErr, readTokenErr error
+	var tokenErr, readTokenErr, clusterErr error
 	set.server.Logger = set.node.Logger
 	set.server.Token, tokenErr = set.token()
 	set.server.ReadToken, readTokenErr = set.readToken()
-	if err := errors.Join(tokenErr, readTokenErr); err != nil {
+	if set.cluster, clusterErr = set.join.cluster(); set.cluster != nil {
+		set.node.Cluster = set.cluster
+	}
+	if err := errors.Join(tokenErr, readTokenErr, clusterErr); err != nil {
 		return err
 	}
 	return set.server.Check()

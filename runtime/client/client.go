@@ -1,4 +1,4 @@
-// Package client calls a Baton node over HTTP.
+// Package client calls a Baton node, or the nodes of a cluster, over HTTP.
 //
 // It retries with backoff wherever a repeat is harmless. Commands, events and new rollouts go under an idempotency
 // key, which is random unless the caller gives one. Errors match the runtime's, and rejections, with errors.Is.
@@ -10,8 +10,7 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"net/url"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/baton/baton/internal/fault"
@@ -25,24 +24,34 @@ type Options struct {
 	// HTTP makes the requests. Set it to trust a private certificate. Its Timeout, if any, also cuts waits and backups.
 	HTTP *http.Client
 	// Attempts bounds the tries of one request: 6, over about 3 seconds. 1 never retries.
+	// With several nodes, each try goes on to the next while they are down, frozen or stopping.
 	Attempts int
+	// Patience is how long one of several nodes may take to answer a probe before it counts as frozen: 1 second.
+	// The probe is sent when a request has waited half as long.
+	Patience time.Duration
 }
 
-// Client calls one node. Its methods are safe to call from many goroutines.
+// Client calls a node or a cluster. Its methods are safe to call from many goroutines.
 type Client struct {
-	base, token string
-	http        *http.Client
-	attempts    uint
+	nodes    []*node
+	turn     atomic.Uint64
+	token    string
+	http     *http.Client
+	attempts uint
+	patience time.Duration
 }
 
 // New returns a client of the node at a URL, such as http://127.0.0.1:8080. It makes no request.
-func New(nodeURL string, o Options) (*Client, error) {
-	u, err := url.Parse(nodeURL)
+//
+// Several URLs, separated by commas, must be nodes of one cluster. The client spreads its requests over them,
+// and moves a request to another, under the same idempotency key, when one is down, frozen or stopping.
+func New(urls string, o Options) (*Client, error) {
+	nodes, err := parseNodes(urls)
 	switch {
-	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.RawQuery != "" || u.Fragment != "" || u.User != nil:
-		return nil, fault.Invalid.Errorf("the node's URL must look like http://127.0.0.1:8080, with no user, query or fragment")
-	case o.Attempts < 0:
-		return nil, fault.Invalid.Errorf("the number of attempts is negative: zero takes the default")
+	case err != nil:
+		return nil, err
+	case o.Attempts < 0 || o.Patience < 0:
+		return nil, fault.Invalid.Errorf("the number of attempts or the patience is negative: zero takes the default")
 	}
 	if o.HTTP == nil {
 		o.HTTP = &http.Client{
@@ -50,13 +59,13 @@ func New(nodeURL string, o Options) (*Client, error) {
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}
 	}
-	return &Client{strings.TrimSuffix(u.String(), "/"), o.Token, o.HTTP, uint(cmp.Or(o.Attempts, 6))}, nil
+	return &Client{nodes: nodes, token: o.Token, http: o.HTTP, attempts: uint(cmp.Or(o.Attempts, 6)), patience: cmp.Or(o.Patience, time.Second)}, nil
 }
 
 // Close closes the connections that are idle. The client stays usable.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-// Ready returns nil if the node takes requests.
+// Ready returns nil if a node takes requests.
 func (c *Client) Ready(ctx context.Context) error {
 	_, err := fetch[api.Probe](ctx, c, get("readyz"))
 	return err

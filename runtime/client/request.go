@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -34,6 +33,8 @@ type request struct {
 	body     []byte
 	// once is set if a repeat would not get the first answer, so that it is retried only when nothing was done.
 	once bool
+	// pastConflict is set if another node may do what one refuses as a conflict.
+	pastConflict bool
 	// stopAtInvalid goes into the body of a batch.
 	stopAtInvalid bool
 	// err is why the request cannot be made.
@@ -93,7 +94,7 @@ func (c *Client) open(ctx context.Context, r *request) (io.ReadCloser, error) {
 }
 
 func retry[T any](ctx context.Context, c *Client, r *request, read func(io.ReadCloser) (T, error)) (out T, err error) {
-	prepared, err := c.prepare(ctx, r)
+	header, err := c.prepare(ctx, r)
 	if err != nil {
 		return out, err
 	}
@@ -101,16 +102,24 @@ func retry[T any](ctx context.Context, c *Client, r *request, read func(io.ReadC
 	unknown := false // Whether any attempt may have taken effect.
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 5 * time.Second}
 	out, err = backoff.Retry(ctx, func() (out T, _ error) {
-		var body io.ReadCloser
 		var pause time.Duration
-		if body, pause, last = c.attempt(prepared, r); last == nil {
-			if out, last = read(body); last == nil {
-				return out, nil
+		for _, n := range c.order() {
+			var body io.ReadCloser
+			if body, pause, last = c.attempt(ctx, n, r, header); last == nil {
+				if out, last = read(body); last != nil {
+					last = r.lost(last)
+				}
 			}
-			last = r.lost(last)
+			if unknown = unknown || errors.Is(last, fault.UnknownOutcome); ctx.Err() != nil {
+				break
+			}
+			if n.judge(last); !r.movesOn(last) {
+				break
+			}
 		}
-		unknown = unknown || errors.Is(last, fault.UnknownOutcome)
 		switch {
+		case last == nil:
+			return out, nil
 		case !r.retries(last):
 			return out, backoff.Permanent(last)
 		case pause > 0:
@@ -124,7 +133,8 @@ func retry[T any](ctx context.Context, c *Client, r *request, read func(io.ReadC
 	return out, err
 }
 
-func (c *Client) prepare(ctx context.Context, r *request) (*http.Request, error) {
+// prepare checks a request, and returns the headers of every attempt.
+func (c *Client) prepare(ctx context.Context, r *request) (http.Header, error) {
 	switch {
 	case r.err != nil:
 		return nil, r.err
@@ -133,30 +143,36 @@ func (c *Client) prepare(ctx context.Context, r *request) (*http.Request, error)
 	case ctx.Err() != nil:
 		return nil, fault.TryAgain.Errorf("nothing was done: %w", ctx.Err())
 	}
-	prepared, err := http.NewRequestWithContext(ctx, r.method, c.base+r.target(), bytes.NewReader(r.body))
-	if err != nil {
-		return nil, fault.Invalid.Errorf("%w", err)
+	header := r.header.Clone()
+	if c.token != "" {
+		header.Set("Authorization", "Bearer "+c.token)
 	}
-	if maps.Copy(prepared.Header, r.header); c.token != "" {
-		prepared.Header.Set("Authorization", "Bearer "+c.token)
-	}
-	return prepared, checkHeaders(prepared.Header)
+	return header, checkHeaders(header)
 }
 
 // attempt returns the body of a successful answer, or an error with the pause that the node asks for.
-func (c *Client) attempt(prepared *http.Request, r *request) (io.ReadCloser, time.Duration, error) {
+func (c *Client) attempt(ctx context.Context, n *node, r *request, header http.Header) (_ io.ReadCloser, _ time.Duration, err error) {
+	ctx, stop := c.watch(ctx, n)
+	defer func() {
+		if err != nil {
+			stop()
+		}
+	}()
 	var tried, connected atomic.Bool // A transport that reports neither may have sent the request.
 	trace := &httptrace.ClientTrace{GetConn: func(string) { tried.Store(true) }, GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
-	fresh := prepared.WithContext(httptrace.WithClientTrace(prepared.Context(), trace))
-	fresh.Body, _ = prepared.GetBody() // It reads from memory.
+	fresh, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, trace), r.method, n.base+r.target(), bytes.NewReader(r.body))
+	if err != nil {
+		return nil, 0, fault.Invalid.Errorf("%w", err)
+	}
+	fresh.Header = header
 	response, err := c.http.Do(fresh)
 	if err != nil && tried.Load() && !connected.Load() {
-		return nil, 0, fault.TryAgain.Errorf("cannot reach the node: %w", err)
+		return nil, 0, silence{fault.TryAgain.Errorf("cannot reach the node: %w", err)}
 	} else if err != nil {
 		return nil, 0, r.lost(err)
 	}
 	if response.StatusCode/100 == 2 {
-		return response.Body, 0, nil
+		return watched{response.Body, stop}, 0, nil
 	}
 	defer response.Body.Close()
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
@@ -178,9 +194,14 @@ func (r *request) problem(response *http.Response) error {
 // lost returns the error for an attempt whose answer did not arrive.
 func (r *request) lost(cause error) error {
 	if r.method == http.MethodGet {
-		return fault.TryAgain.Errorf("no answer from the node: %w", cause)
+		return silence{fault.TryAgain.Errorf("no answer from the node: %w", cause)}
 	}
-	return fault.UnknownOutcome.Errorf("no answer from the node: %w", cause)
+	return silence{fault.UnknownOutcome.Errorf("no answer from the node: %w", cause)}
+}
+
+// movesOn reports whether the next node is asked at once.
+func (r *request) movesOn(err error) bool {
+	return gone(err) && r.retries(err) || r.pastConflict && errors.Is(err, fault.Conflict)
 }
 
 func (r *request) retries(err error) bool {

@@ -18,7 +18,7 @@ const (
 
 // table returns every route, the busiest first.
 func (h *Handler) table() []*route {
-	return slices.Concat(h.inputRoutes(), h.readRoutes(), h.operatorRoutes(), h.rolloutRoutes(), h.nodeRoutes())
+	return slices.Concat(h.inputRoutes(), h.readRoutes(), h.operatorRoutes(), h.rolloutRoutes(), h.clusterRoutes(), h.nodeRoutes())
 }
 
 func waitParam(until string) param {
@@ -121,6 +121,17 @@ func (h *Handler) rolloutRoutes() []*route {
 	}
 }
 
+func (h *Handler) clusterRoutes() []*route {
+	const member = "/v1/cluster/members/{name}/"
+	slow := func(r *route) { r.unhurried = true }
+	return []*route{
+		get("/v1/cluster", "List a cluster's nodes and partitions", h.cluster),
+		act(member+"drain", "Move a node's partitions to the others", h.changeMember((*runtime.Node).Drain)).with(slow),
+		act(member+"undrain", "Let a node have partitions again", h.changeMember((*runtime.Node).Undrain)),
+		act(member+"remove", "Take another node out of the cluster for good", h.changeMember((*runtime.Node).RemoveMember)).with(slow),
+	}
+}
+
 func (h *Handler) nodeRoutes() []*route {
 	open := func(r *route) { r.access = anyone }
 	raw := func(path, summary, media string, serve func(*request) error) *route {
@@ -128,7 +139,7 @@ func (h *Handler) nodeRoutes() []*route {
 	}
 	routes := []*route{
 		get("/healthz", "Probe whether the node runs", probe(h.alive)).with(open),
-		get("/readyz", "Probe whether the node takes requests", probe(h.ready)).with(open),
+		get("/readyz", "Probe whether the node takes requests", probe(h.takesRequests)).with(open),
 		get("/", "Say what this is", index),
 		get("/v1/app", "List the build's definitions and messages", h.app),
 		read("/v1/health", "List warnings for an operator", h.health),
