@@ -58,12 +58,12 @@ func TestBadUsageNamesTheCause(t *testing.T) {
 }
 
 func TestHelpAndCompletion(t *testing.T) {
-	s := shell{t: t, env: map[string]string{"BATON_TOKEN": "secret"}}
+	s := shell{t: t, env: map[string]string{"BATON_TOKEN": "hidden", "BATON_CLUSTER_SECRET": "hidden"}}
 	for line := range strings.Lines(s.ok("__complete", "")) {
 		if name, _, isCommand := strings.Cut(line, "\t"); isCommand && name != "help" && name != "completion" {
 			help := s.ok(name, "--help")
 			require.Contains(t, help, "Examples:\n  baton "+name)
-			require.NotContains(t, help, "secret")
+			require.NotContains(t, help, "hidden")
 		}
 	}
 	require.Contains(t, s.ok("__complete", "promote", ""), "jam\npayment\n")

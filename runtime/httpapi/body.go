@@ -1,13 +1,9 @@
 package httpapi
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"os"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/runtime/api"
@@ -65,46 +61,4 @@ func (q *request) growBody(most int64) bool {
 	}
 	q.body = append(make([]byte, 0, size), q.body...)
 	return true
-}
-
-// cleanJSON drops a byte-order mark and the space around a value.
-func cleanJSON(text []byte) ([]byte, error) {
-	if bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {
-		return nil, fault.Invalid.Errorf("the JSON is in UTF-16: save it as UTF-8")
-	}
-	return bytes.Trim(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")), " \t\r\n"), nil
-}
-
-// decode returns the body as a T, in whose members no list is longer than maxItems. It refuses an unknown member.
-func decode[T any](q *request, maxItems int) (in T, err error) {
-	text, err := cleanJSON(q.body)
-	if err != nil {
-		return in, err
-	} else if !bytes.HasPrefix(text, []byte("{")) {
-		return in, fault.Invalid.Errorf("the body must be a JSON object")
-	} else if err := checkLists(text, 2, maxItems); err != nil {
-		return in, err
-	}
-	if err := json.Unmarshal(text, &in, json.RejectUnknownMembers(true)); err != nil {
-		return in, fault.Invalid.Errorf("the body is not valid: %w", err)
-	}
-	return in, nil
-}
-
-// checkLists refuses a long list at one depth before it is decoded, since short items can take many times
-// their size in memory. Bad JSON is left to the decoder.
-func checkLists(text []byte, depth, maxItems int) error {
-	if maxItems == 0 {
-		return nil
-	}
-	for d := jsontext.NewDecoder(bytes.NewBuffer(text)); ; {
-		if _, err := d.ReadToken(); err != nil {
-			return nil //nolint:nilerr // The decoder says it better.
-		}
-		if d.StackDepth() == depth {
-			if kind, items := d.StackIndex(depth); kind == '[' && items > int64(maxItems) {
-				return fault.TooLarge.Errorf("a request lists up to %d items: split it", maxItems)
-			}
-		}
-	}
 }

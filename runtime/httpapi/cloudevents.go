@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
+	"github.com/baton/baton/runtime/internal/wire"
 )
 
 const (
@@ -94,8 +95,8 @@ func (h *Handler) publishCloudBatch(q *request) error {
 }
 
 func decodeCloud[T any](body []byte, into *T) error {
-	text, err := cleanJSON(body)
-	if err := cmp.Or(err, checkLists(text, 1, api.MaxBatch)); err != nil {
+	text, err := wire.Clean(body)
+	if err := cmp.Or(err, wire.CheckLists(text, 1, api.MaxBatch)); err != nil {
 		return err
 	}
 	if err := json.Unmarshal(text, into); err != nil {

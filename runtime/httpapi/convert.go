@@ -1,15 +1,10 @@
 package httpapi
 
 import (
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
-
 	"github.com/baton/baton/journal"
-	"github.com/baton/baton/messages"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
+	"github.com/baton/baton/runtime/internal/wire"
 	"github.com/baton/baton/takeover"
 )
 
@@ -22,35 +17,8 @@ func each[A, B any](list []A, convert func(A) B) []B {
 	return out
 }
 
-// messageOf shows a stored value. Protobuf's own registry also has the types that no rule names, such as a handoff's.
-func messageOf(e messages.Encoded) api.Message {
-	if e.Codec == messages.JSON {
-		if len(e.Data) == 0 {
-			return api.Message{Type: e.Type}
-		}
-		return api.Message{Type: e.Type, Data: e.Data}
-	}
-	if t, err := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName(e.Type)); err == nil {
-		if m := t.New().Interface(); proto.Unmarshal(e.Data, m) == nil {
-			if text, err := protojson.Marshal(m); err == nil {
-				return api.Message{Type: e.Type, Data: text}
-			}
-		}
-	}
-	return api.Message{Type: e.Type, Binary: append([]byte{}, e.Data...)}
-}
-
 func eventOf(r journal.Record) api.Event {
-	return api.Event{Seq: uint64(r.Seq), Message: messageOf(r.Encoded)}
-}
-
-func recordOf(r journal.Record) api.Record {
-	return api.Record{
-		Seq: uint64(r.Seq), Message: messageOf(r.Encoded), Kind: r.Kind.String(), Stream: api.Stream(r.Stream),
-		ID: r.ID, CorrelationID: r.CorrelationID, CausationID: r.CausationID, Time: r.Time, Metadata: r.Metadata,
-		Partition: r.Position.Partition, Position: r.Position.Number, StartsTurn: r.StartsTurn, Process: r.Process, Version: r.Version,
-		Name: r.Name, Former: r.Former, Tag: r.Tag, Due: r.Due, Error: failureOf(r.Err), Late: r.Late,
-	}
+	return api.Event{Seq: uint64(r.Seq), Message: wire.Message(r.Encoded)}
 }
 
 func summaryOf(s runtime.Summary) api.Summary {
@@ -62,7 +30,7 @@ func instanceOf(in runtime.Instance) api.Instance {
 		in.State = nil
 	}
 	return api.Instance{
-		Summary: summaryOf(in.Summary), Seq: uint64(in.Seq), State: in.State, Failure: failureOf(in.Err),
+		Summary: summaryOf(in.Summary), Seq: uint64(in.Seq), State: in.State, Failure: wire.Failure(in.Err),
 		Parking: in.Parking, Stayed: in.Stayed, MovedBy: in.MovedBy,
 		Timers:   each(in.Timers, func(t runtime.Timer) api.Timer { return api.Timer(t) }),
 		Calls:    each(in.Calls, func(c runtime.OpenCall) api.Call { return api.Call(c) }),
@@ -74,7 +42,7 @@ func instanceOf(in runtime.Instance) api.Instance {
 
 func heldOf(m runtime.Held) api.Held {
 	return api.Held{
-		Message: messageOf(m.Encoded), Kind: m.Kind.String(), Name: m.Name, Tag: m.Tag,
+		Message: wire.Message(m.Encoded), Kind: m.Kind.String(), Name: m.Name, Tag: m.Tag,
 		CorrelationID: m.CorrelationID, CausationID: m.CausationID, Expires: m.Expires,
 	}
 }
@@ -110,7 +78,7 @@ func optionsOf(s api.Scope) takeover.Options {
 func handoffOf(r takeover.Result) api.Handoff {
 	carried := func(c takeover.Carried) api.Carried { return api.Carried(c) }
 	return api.Handoff{
-		ID: r.ID, Reason: r.Reason, Before: r.Before, After: r.After, Held: r.Held, Outputs: each(r.Outputs, recordOf),
+		ID: r.ID, Reason: r.Reason, Before: r.Before, After: r.After, Held: r.Held, Outputs: each(r.Outputs, wire.Record),
 		Timers: each(r.Timers, carried), Calls: each(r.Calls, carried), Claims: each(r.Claims, carried),
 	}
 }

@@ -82,7 +82,6 @@ type Handler struct {
 	openAPI func() ([]byte, error)
 
 	requests, waits, reads, backups, bodyBytes *semaphore.Weighted
-	previews                                   previews
 
 	// serving ends at Drain.
 	serving context.Context

@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/internal/machine"
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/wire"
 )
 
 // names is the entities and processes that a path may name, each with the name of its streams.
@@ -62,7 +63,7 @@ func (h *Handler) eventType(name string) (*messages.Type, error) {
 
 // parse returns the message that JSON from outside holds. Only a type with no fields may come with none.
 func (h *Handler) parse(t *messages.Type, text []byte) (any, error) {
-	text, err := cleanJSON(text)
+	text, err := wire.Clean(text)
 	switch {
 	case err != nil:
 		return nil, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/runtime/api"
+	"github.com/baton/baton/runtime/internal/wire"
 )
 
 // The parts of OpenAPI 3.1 that the description uses.
@@ -61,7 +62,7 @@ func (h *Handler) describe() ([]byte, error) {
 		r.summary += ": " + t.Name
 		d.add(&r, path, h.options.Token != "", &content{Media: map[string]media{mediaJSON: {d.Components.Schemas.message(t)}}})
 	}
-	text, err := marshal(d)
+	text, err := wire.Marshal(d)
 	return bytes.ReplaceAll(text, []byte(`"`+defsPrefix), []byte(`"#/components/schemas/`)), err
 }
 

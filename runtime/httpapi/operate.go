@@ -11,6 +11,7 @@ import (
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
+	"github.com/baton/baton/runtime/internal/wire"
 )
 
 // bulkWidth is how many items of one request are with the node at once, sharing fsyncs.
@@ -23,7 +24,7 @@ func bulk(ids []string, do func(i int) error) (api.Results, error) {
 	g.SetLimit(bulkWidth)
 	for i, id := range ids {
 		g.Go(func() error {
-			results[i] = api.Result{ID: id, Error: problemOf(do(i))}
+			results[i] = api.Result{ID: id, Error: wire.Problem(do(i))}
 			return nil
 		})
 	}
@@ -97,7 +98,7 @@ func (h *Handler) problems(q *request) error {
 func (h *Handler) retryProblems(q *request, in api.IDs) (api.Results, error) {
 	// One after another, so that unmatched events reach their instance in the order given.
 	return resultsOf(each(in.IDs, func(id string) api.Result {
-		return api.Result{ID: id, Error: problemOf(h.node.Retry(q.ctx, runtime.Problem{ID: id}))}
+		return api.Result{ID: id, Error: wire.Problem(h.node.Retry(q.ctx, runtime.Problem{ID: id}))}
 	})), nil
 }
 

@@ -2,38 +2,43 @@ package httpapi
 
 import (
 	"context"
-	"crypto/rand"
+	"encoding/base64"
 	"iter"
-	"slices"
-	"sync"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
+	"github.com/baton/baton/runtime/internal/wire"
 	"github.com/baton/baton/takeover"
 )
 
-// keptPreviews is how many previews' counts can be read again by ID.
-const keptPreviews = 100
+const previewPrefix = "preview-"
 
-// previews remembers the counts of the latest previews, in memory only.
-type previews struct {
-	mu     sync.Mutex
-	latest []api.Rollout
+// previewCounts is spelled out in a preview's ID, so that any node can read it back though nothing is stored.
+type previewCounts struct {
+	api.Plan
+	Created int64 `json:"at"`
+	Moved   int   `json:"moved"`
+	Stayed  int   `json:"stayed"`
 }
 
-func (p *previews) add(r api.Rollout) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.latest = append(p.latest[max(0, len(p.latest)+1-keptPreviews):], r)
+func (c previewCounts) id() string {
+	text, _ := wire.Marshal(c) // It holds only strings and numbers.
+	return previewPrefix + base64.RawURLEncoding.EncodeToString(text)
 }
 
-func (p *previews) find(id string) (api.Rollout, bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if i := slices.IndexFunc(p.latest, func(r api.Rollout) bool { return r.ID == id }); i >= 0 {
-		return p.latest[i], true
+func findPreview(id string) (_ api.Rollout, found bool) {
+	var c previewCounts
+	encoded, isPreview := strings.CutPrefix(id, previewPrefix)
+	if text, err := base64.RawURLEncoding.DecodeString(encoded); !isPreview || err != nil || json.Unmarshal(text, &c) != nil || c.Process == "" {
+		return api.Rollout{}, false
 	}
-	return api.Rollout{}, false
+	return api.Rollout{
+		ID: id, Plan: c.Plan, Status: string(runtime.RolloutDone), Created: time.Unix(c.Created, 0).UTC(), Preview: true, Moved: c.Moved, Stayed: c.Stayed,
+	}, true
 }
 
 func (h *Handler) preview(q *request, plan takeover.Definition, in api.NewRollout) error {
@@ -44,16 +49,14 @@ func (h *Handler) preview(q *request, plan takeover.Definition, in api.NewRollou
 			return h.node.Preview(ctx, plan, optionsOf(in.Scope))
 		},
 		rest: func(tail api.Tail) any {
-			id := "preview-" + rand.Text()
+			summary := api.PreviewSummary{Moved: sum.Moves, Stayed: sum.Stays, Reasons: sum.Reasons}
 			if tail.Error == nil {
-				h.previews.add(api.Rollout{
-					ID: id, Plan: in.Plan, Status: string(runtime.RolloutDone), Created: h.node.Now(), Preview: true, Moved: sum.Moves, Stayed: sum.Stays,
-				})
+				summary.ID = previewCounts{in.Plan, h.node.Now().Unix(), sum.Moves, sum.Stays}.id()
 			}
 			return struct {
 				api.PreviewSummary
 				api.Tail
-			}{api.PreviewSummary{ID: id, Moved: sum.Moves, Stayed: sum.Stays, Reasons: sum.Reasons}, tail}
+			}{summary, tail}
 		},
 	}.write(q)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
+	"github.com/baton/baton/runtime/internal/wire"
 )
 
 // pageBytes ends a page early if its messages are large.
@@ -51,7 +52,7 @@ func (h *Handler) streamPage(q *request) ([]journal.Record, string, error) {
 
 func (h *Handler) streamRecords(q *request) (api.Records, error) {
 	records, next, err := h.streamPage(q)
-	return api.Records{Records: each(records, recordOf), Next: next}, err
+	return api.Records{Records: each(records, wire.Record), Next: next}, err
 }
 
 func (h *Handler) history(q *request) (api.Records, error) {
@@ -92,11 +93,11 @@ func (h *Handler) feed(q *request) (api.Records, error) {
 	}
 	feed := h.node.Feed(q.ctx, journal.Position{Partition: partition, Number: after})
 	records, next, err := page(q, feed, func(r journal.Record) uint64 { return r.Position.Number })
-	return api.Records{Records: each(records, recordOf), Next: next}, err
+	return api.Records{Records: each(records, wire.Record), Next: next}, err
 }
 
 func (h *Handler) correlated(q *request) error {
-	return listing[journal.Record, api.Record]{member: "records", show: recordOf, items: func(ctx context.Context) iter.Seq2[journal.Record, error] {
+	return listing[journal.Record, api.Record]{member: "records", show: wire.Record, items: func(ctx context.Context) iter.Seq2[journal.Record, error] {
 		return func(yield func(journal.Record, error) bool) {
 			records, err := h.node.Correlated(ctx, q.arg(0))
 			if err != nil {
@@ -123,16 +124,16 @@ func (h *Handler) await(q *request) (api.Awaited, error) {
 	waiting, stop := q.waiting()
 	defer stop()
 	event, err := h.node.AwaitEvent(waiting, q.stream(), journal.Seq(after), name)
-	if ranOut(err) {
+	if wire.RanOut(err) {
 		return api.Awaited{}, nil
 	}
-	return api.Awaited{Answer: new(messageOf(event))}, err
+	return api.Awaited{Answer: new(wire.Message(event))}, err
 }
 
 func (h *Handler) waitForEnd(q *request) error {
 	waiting, stop := q.waiting()
 	defer stop()
-	if err := h.node.Wait(waiting, q.stream()); !ranOut(err) && !errors.Is(err, messages.ErrRejected) {
+	if err := h.node.Wait(waiting, q.stream()); !wire.RanOut(err) && !errors.Is(err, messages.ErrRejected) {
 		return err
 	}
 	return nil

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -117,11 +116,6 @@ func (q *request) waiting() (context.Context, func()) {
 		stop()
 		cancel()
 	}
-}
-
-// ranOut reports whether err says only that a wait has ended.
-func ranOut(err error) bool {
-	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
 }
 
 // queue takes a place among the reads, which the caller releases.

@@ -11,6 +11,7 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
+	"github.com/baton/baton/runtime/internal/wire"
 	"github.com/baton/baton/takeover"
 )
 
@@ -51,7 +52,7 @@ func checkScope(q *request) error {
 		IDs     jsontext.Value `json:"ids"`
 		Percent jsontext.Value `json:"percent"`
 	}
-	text, _ := cleanJSON(q.body) // It has been decoded once.
+	text, _ := wire.Clean(q.body) // It has been decoded once.
 	if err := json.Unmarshal(text, &given); err != nil {
 		return err
 	}
@@ -63,7 +64,7 @@ func checkScope(q *request) error {
 }
 
 func (h *Handler) newRollout(q *request) error {
-	in, err := decode[api.NewRollout](q, runtime.MaxRolloutIDs)
+	in, err := wire.Decode[api.NewRollout](q.body, runtime.MaxRolloutIDs)
 	if err != nil {
 		return err
 	}
@@ -114,7 +115,7 @@ func (h *Handler) rollouts(q *request) (api.Rollouts, error) {
 }
 
 func (h *Handler) rollout(q *request) (api.Rollout, error) {
-	if preview, ok := h.previews.find(q.arg(0)); ok {
+	if preview, ok := findPreview(q.arg(0)); ok {
 		return preview, nil
 	}
 	r, err := h.node.FindRollout(q.ctx, q.arg(0))
@@ -133,7 +134,7 @@ func (h *Handler) waitForRollout(q *request) error {
 	if err == nil {
 		_, err = r.Wait(waiting)
 	}
-	if ranOut(err) || errors.Is(err, runtime.ErrHalted) || errors.Is(err, runtime.ErrNotFound) {
+	if wire.RanOut(err) || errors.Is(err, runtime.ErrHalted) || errors.Is(err, runtime.ErrNotFound) {
 		return nil
 	}
 	return err

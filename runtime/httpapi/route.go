@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/runtime/api"
+	"github.com/baton/baton/runtime/internal/wire"
 )
 
 // route is one operation. Both the router and the API description are made from these.
@@ -76,7 +77,7 @@ func list[Out any](path, summary string, write func(*request) error, params ...p
 func act[Out any](path, summary string, answer func(*request) (Out, error)) *route {
 	return answering(http.MethodPost, path, summary, func(q *request) (out Out, err error) {
 		if len(q.body) > 0 {
-			if _, err := decode[struct{}](q, 0); err != nil {
+			if _, err := wire.Decode[struct{}](q.body, 0); err != nil {
 				return out, err
 			}
 		}
@@ -87,7 +88,7 @@ func act[Out any](path, summary string, answer func(*request) (Out, error)) *rou
 // post returns a POST route whose body is an In, with lists of up to maxItems.
 func post[In, Out any](path, summary string, maxItems int, answer func(*request, In) (Out, error), params ...param) *route {
 	r := answering(http.MethodPost, path, summary, func(q *request) (out Out, err error) {
-		in, err := decode[In](q, maxItems)
+		in, err := wire.Decode[In](q.body, maxItems)
 		if err != nil {
 			return out, err
 		}

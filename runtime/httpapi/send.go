@@ -11,6 +11,7 @@ import (
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
+	"github.com/baton/baton/runtime/internal/wire"
 )
 
 func (h *Handler) sendToEntity(q *request) (api.Receipt, error) {
@@ -81,12 +82,12 @@ func (h *Handler) send(q *request, to journal.Stream, t *messages.Type) (api.Rec
 		out.Events = each(got.records, eventOf)
 	}
 	if got.answer.Type != "" {
-		out.Answer = new(messageOf(got.answer))
+		out.Answer = new(wire.Message(got.answer))
 	}
-	if ranOut(err) || errors.Is(err, runtime.ErrTryAgain) || errors.Is(err, runtime.ErrUnknownOutcome) {
+	if wire.RanOut(err) || errors.Is(err, runtime.ErrTryAgain) || errors.Is(err, runtime.ErrUnknownOutcome) {
 		q.status, out.Waiting = http.StatusAccepted, true
 	} else {
-		out.Failure = failureOf(err)
+		out.Failure = wire.Failure(err)
 	}
 	return out, nil
 }
@@ -146,7 +147,7 @@ func (h *Handler) submit(q *request, batch api.Batch) (api.Results, error) {
 	var places []int
 	for i, in := range batch.Inputs {
 		input, err := h.batchInput(in, shared, i)
-		if results[i] = (api.Result{ID: in.ID, Error: problemOf(err)}); err == nil {
+		if results[i] = (api.Result{ID: in.ID, Error: wire.Problem(err)}); err == nil {
 			inputs, places = append(inputs, input), append(places, i)
 		} else if batch.StopAtInvalid {
 			results = results[:i+1]
@@ -155,7 +156,7 @@ func (h *Handler) submit(q *request, batch api.Batch) (api.Results, error) {
 	}
 	done, _ := h.node.Submit(q.ctx, inputs...) // Each result has its own error.
 	for i, r := range done {
-		results[places[i]].Seq, results[places[i]].Error = uint64(r.Seq), problemOf(r.Err)
+		results[places[i]].Seq, results[places[i]].Error = uint64(r.Seq), wire.Problem(r.Err)
 	}
 	return resultsOf(results), nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/runtime/api"
+	"github.com/baton/baton/runtime/internal/wire"
 )
 
 // Write writes a part of a long answer. Each part has its own deadline, so only a stalled client is cut off.
@@ -59,12 +60,12 @@ func (l listing[T, Item]) write(q *request) error {
 		if err != nil && !q.begun {
 			return err
 		}
-		tail.Error = problemOf(err)
+		tail.Error = wire.Problem(err)
 		var rest any = tail
 		if l.rest != nil {
 			rest = l.rest(tail)
 		}
-		members, err := marshal(rest)
+		members, err := wire.Marshal(rest)
 		if err != nil {
 			return err
 		} else if len(members) > len("{}") {
@@ -91,7 +92,7 @@ func (l listing[T, Item]) writeItems(ctx context.Context, out *bufio.Writer, lim
 		} else if tail.Cut {
 			continue
 		}
-		text, err := marshal(l.show(item))
+		text, err := wire.Marshal(l.show(item))
 		if err != nil {
 			return tail, err
 		}

@@ -1,0 +1,40 @@
+package wire
+
+import (
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"github.com/baton/baton/journal"
+	"github.com/baton/baton/messages"
+	"github.com/baton/baton/runtime/api"
+)
+
+// Message shows a stored value. Protobuf's own registry also has the types that no rule names, such as a handoff's.
+func Message(e messages.Encoded) api.Message {
+	if e.Codec == messages.JSON {
+		if len(e.Data) == 0 {
+			return api.Message{Type: e.Type}
+		}
+		return api.Message{Type: e.Type, Data: e.Data}
+	}
+	if t, err := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName(e.Type)); err == nil {
+		if m := t.New().Interface(); proto.Unmarshal(e.Data, m) == nil {
+			if text, err := protojson.Marshal(m); err == nil {
+				return api.Message{Type: e.Type, Data: text}
+			}
+		}
+	}
+	return api.Message{Type: e.Type, Binary: append([]byte{}, e.Data...)}
+}
+
+// Record shows a stored record.
+func Record(r journal.Record) api.Record {
+	return api.Record{
+		Seq: uint64(r.Seq), Message: Message(r.Encoded), Kind: r.Kind.String(), Stream: api.Stream(r.Stream),
+		ID: r.ID, CorrelationID: r.CorrelationID, CausationID: r.CausationID, Time: r.Time, Metadata: r.Metadata,
+		Partition: r.Position.Partition, Position: r.Position.Number, StartsTurn: r.StartsTurn, Process: r.Process, Version: r.Version,
+		Name: r.Name, Former: r.Former, Tag: r.Tag, Due: r.Due, Error: Failure(r.Err), Late: r.Late,
+	}
+}
