@@ -9,13 +9,16 @@ MODULES := . bench
 # $(call each,COMMAND) runs COMMAND in every module, and stops at the first failure.
 each = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
 
-.PHONY: help demo build test check check-format lint vet check-tidy check-generated generate fmt bench
+.PHONY: help demo cluster build test check check-format lint vet check-tidy check-generated generate fmt bench bench-scale
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
 
 demo: ## Run orders on version 1, move them to version 2, and finish them (needs only Go)
 	go run ./examples/shop/demo
+
+cluster: ## Start three local nodes, and finish an order whose node is killed (needs only Go)
+	go run ./examples/shop/cluster
 
 build: ## Write bin/baton, the node and its commands, with the shop example
 	go build -o bin/baton ./cmd/node
@@ -51,3 +54,6 @@ fmt: $(GOLANGCI_LINT) $(BUF) ## Format the Go and .proto files
 
 bench: ## Measure Baton and its peers in one run (settings: bench/README.md)
 	@bench/run.sh
+
+bench-scale: ## Measure one node with a million instances (flags in SCALE, such as SCALE="-instances 10000")
+	go run -C bench ./cmd/scale $(SCALE)

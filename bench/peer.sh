@@ -11,24 +11,24 @@ if [ "$PEER" = restate ] && [ "${1:-}" != --in-namespace ]; then
 	exec unshare -rn sh -c 'ip link set lo up && exec ./peer.sh --in-namespace'
 fi
 
-port=${BENCH_PORT:-27230} log=$BENCH_DIR/$PEER-$WORKLOAD.log server='' signal=KILL
-export DATA_DIR SERVER_ADDR=127.0.0.1:$port ADMIN_ADDR=127.0.0.1:$((port + 1))
+port=${BENCH_PORT:-27230} log=$BENCH_DIR/$PEER-$WORKLOAD.log servers=() signal=KILL
+export DATA_DIR SERVER_PIDS='' SERVER_ADDR=127.0.0.1:$port ADMIN_ADDR=127.0.0.1:$((port + 1))
 DATA_DIR=$(mktemp -d "$BENCH_DIR/data.XXXXXX")
 
 stop() {
 	local status=$?
-	if [ -n "$server" ]; then
-		kill "-$signal" "$server" 2>/dev/null || true
-		wait "$server" 2>/dev/null || true
+	if [ ${#servers[@]} -gt 0 ]; then
+		{ kill "-$signal" "${servers[@]}" || true; wait "${servers[@]}" || true; } 2>/dev/null
 		[ $status = 0 ] || echo "$PEER, $WORKLOAD: the server's log is $log" >&2
 	fi
 	rm -rf "$DATA_DIR"
 }
 trap stop EXIT
+: >"$log"
 
 serve() {
-	(cd "$DATA_DIR" && exec "$@") >"$log" 2>&1 &
-	server=$!
+	(cd "$DATA_DIR" && exec "$@") >>"$log" 2>&1 &
+	servers+=($!)
 }
 
 start_postgres() {
@@ -43,7 +43,7 @@ start_postgres() {
 		-c fsync=on -c synchronous_commit=on -c shared_buffers=256MB -c max_wal_size=4GB
 	# The server's own word is awaited, not the port, which another program may hold.
 	until grep -qs '^ready' "$DATA_DIR/pg/postmaster.pid"; do
-		kill -0 "$server" 2>/dev/null || exit 1
+		kill -0 "${servers[0]}" 2>/dev/null || exit 1
 		sleep 0.05
 	done
 }
@@ -68,7 +68,20 @@ start_restate() {
 	serve "$RESTATE_DIR"/node_modules/@restatedev/restate-server-linux-*/bin/restate-server --no-logo -c restate.toml
 }
 
+start_cluster() {
+	local i http=() peers=127.0.0.1:$((port + 3)),127.0.0.1:$((port + 4)),127.0.0.1:$((port + 5))
+	BATON_CLUSTER_SECRET=$(head -c 24 /dev/urandom | base64)
+	export BATON_CLUSTER_SECRET
+	for i in 0 1 2; do
+		http+=("127.0.0.1:$((port + i))")
+		serve "$BENCH_DIR/bin/baton" serve --data "n$((i + 1))" --http "${http[i]}" \
+			--name "n$((i + 1))" --cluster "127.0.0.1:$((port + 3 + i))" --peers "$peers"
+	done
+	SERVER_ADDR=${http[*]} SERVER_PIDS=${servers[*]}
+}
+
 case $PEER in
+baton-cluster) start_cluster ;;
 baton-http) serve "$BENCH_DIR/bin/baton" serve --data store --http "$SERVER_ADDR" ;;
 dbos-postgres) start_postgres ;;
 restate) start_restate ;;

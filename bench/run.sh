@@ -8,7 +8,7 @@ cd "$(dirname "$0")"
 fail() { echo "bench: $*" >&2 && exit 2; }
 
 batons=(cmd/baton-*)
-known=("${batons[@]#cmd/}" restate dbos-postgres dbos-sqlite)
+known=("${batons[@]#cmd/}" baton-cluster restate dbos-postgres dbos-sqlite)
 read -ra peers <<<"${PEERS:-${known[*]}}"
 read -ra workloads <<<"${WORKLOADS:-saga commands takeover}"
 for peer in "${peers[@]}"; do
@@ -53,11 +53,12 @@ install_postgres() {
 go build -o "$BENCH_DIR/bin/table" ./cmd/table
 for peer in "${peers[@]}"; do
 	case $peer in
-	baton-http) go build -C .. -o "$BENCH_DIR/bin/baton" ./cmd/node ;;
+	baton-http | baton-cluster) go build -C .. -o "$BENCH_DIR/bin/baton" ./cmd/node ;;
 	restate) install_restate ;;
 	dbos-postgres) install_postgres ;;
 	esac
-	go build -o "$BENCH_DIR/bin/$peer" "./cmd/${peer/#dbos-*/dbos}"
+	program=${peer/#dbos-*/dbos}
+	go build -o "$BENCH_DIR/bin/$peer" "./cmd/${program/baton-cluster/baton-http}"
 done
 
 # The peers take turns at each workload, so that the figures in a row are taken close together.

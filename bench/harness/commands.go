@@ -38,19 +38,19 @@ func runCommands(ctx context.Context, env Env, peer Peer) (report.Figures, error
 	}
 
 	var turn atomic.Int64
-	spread, err := throughput(ctx, "1,000 keys", env.Clients, env.Duration/2, func(ctx context.Context) error {
+	spread, err := throughput(ctx, "1,000 keys", env.Settings, env.Duration/2, func(ctx context.Context) error {
 		return counters[turn.Add(1)%spreadKeys].incr(ctx, peer)
 	})
 	if err != nil {
 		return nil, err
 	}
-	hot, err := throughput(ctx, "one hot key", env.Clients, env.Duration/2, func(ctx context.Context) error {
+	hot, err := throughput(ctx, "one hot key", env.Settings, env.Duration/2, func(ctx context.Context) error {
 		return counters[spreadKeys].incr(ctx, peer)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return report.Figures{report.CommandsPerSecond: spread, report.HotKeyPerSecond: hot}, all((*counter).check)
+	return spread.withMemory(report.Figures{report.CommandsPerSecond: spread.rate, report.HotKeyPerSecond: hot.rate}), all((*counter).check)
 }
 
 func (c *counter) incr(ctx context.Context, peer Peer) error {

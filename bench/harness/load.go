@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/baton/baton/bench/report"
 )
 
 // drainTime is how long the operations in flight at the end of a round may take.
@@ -69,32 +71,56 @@ func round(ctx context.Context, clients int, d time.Duration, op operation) (flo
 	return float64(total.Load()) / time.Since(start).Seconds(), err
 }
 
-// throughput tries each number of clients for a third of d, runs the best for three rounds of d,
-// and returns the median rate.
-func throughput(ctx context.Context, name string, choices []int, d time.Duration, op operation) (float64, error) {
-	clients := choices[0]
-	if len(choices) > 1 {
-		var best float64
-		for _, choice := range choices {
-			rate, err := round(ctx, choice, d/3, op)
-			if err != nil {
-				return 0, err
-			}
-			if rate > best {
-				best, clients = rate, choice
-			}
-		}
+// sustained is what three rounds under full load measured.
+type sustained struct {
+	// rate is the median round's operations a second.
+	rate float64
+	// first and last are each server's peak memory in the first round and in the last.
+	first, last []float64
+}
+
+// withMemory adds the servers' memory to a workload's figures.
+func (s sustained) withMemory(figures report.Figures) report.Figures {
+	for i := range s.first {
+		figures[report.FirstThirdMiB(i+1)], figures[report.LastThirdMiB(i+1)] = s.first[i], s.last[i]
 	}
-	rates := make([]float64, 3)
-	for i := range rates {
-		var err error
-		if rates[i], err = round(ctx, clients, d, op); err != nil {
+	return figures
+}
+
+// bestClients tries each number of clients for d, and returns the fastest.
+func bestClients(ctx context.Context, choices []int, d time.Duration, op operation) (int, error) {
+	clients, best := choices[0], 0.0
+	if len(choices) == 1 {
+		return clients, nil
+	}
+	for _, choice := range choices {
+		rate, err := round(ctx, choice, d, op)
+		if err != nil {
 			return 0, err
 		}
+		if rate > best {
+			best, clients = rate, choice
+		}
+	}
+	return clients, nil
+}
+
+// throughput tries each number of clients for a third of d, and runs the best for three rounds of d.
+func throughput(ctx context.Context, name string, s Settings, d time.Duration, op operation) (sustained, error) {
+	clients, err := bestClients(ctx, s.Clients, d/3, op)
+	rates, peaks := make([]float64, 3), make([][]float64, 3)
+	for i := 0; i < len(rates) && err == nil; i++ {
+		peaks[i], err = peakMemory(s.ServerPIDs, func() (err error) {
+			rates[i], err = round(ctx, clients, d, op)
+			return err
+		})
+	}
+	if err != nil {
+		return sustained{}, err
 	}
 	log.Printf("%s: %.0f a second from %d clients", name, rates, clients)
 	slices.Sort(rates)
-	return rates[1], nil
+	return sustained{rates[1], peaks[0], peaks[2]}, nil
 }
 
 // latency has one client repeat op for d, and returns the median and the 99th percentile.

@@ -65,7 +65,7 @@ func runSagas(ctx context.Context, env Env, peer Peer) (report.Figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	rate, err := throughput(ctx, "sagas", env.Clients, env.Duration, s.run)
+	load, err := throughput(ctx, "sagas", env.Settings, env.Duration, s.run)
 	if err != nil {
 		return nil, err
 	}
@@ -73,12 +73,12 @@ func runSagas(ctx context.Context, env Env, peer Peer) (report.Figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	return report.Figures{
-		report.SagasPerSecond:   rate,
+	return load.withMemory(report.Figures{
+		report.SagasPerSecond:   load.rate,
 		report.SagaMedianMillis: p50.Seconds() * 1e3,
 		report.SagaTailMillis:   p99.Seconds() * 1e3,
 		report.DiskBytesPerSaga: float64(diskAfter-diskBefore) / float64(s.ended.Load()-sagasBefore),
-	}, s.check()
+	}), s.check()
 }
 
 func (s *sagas) run(ctx context.Context) error {

@@ -16,7 +16,8 @@ type Settings struct {
 	Peer       string          // PEER: the name in the table.
 	Workload   report.Workload // WORKLOAD
 	DataDir    string          // DATA_DIR: the store goes here, and all of it counts as disk use.
-	ServerAddr string          // SERVER_ADDR: HOST:PORT of the runtime's server, if it has one.
+	ServerAddr string          // SERVER_ADDR: HOST:PORT of the runtime's server, if it has one. Several are separated by spaces.
+	ServerPIDs []int           // SERVER_PIDS: the processes whose memory is reported.
 	AdminAddr  string          // ADMIN_ADDR: HOST:PORT of that server's administration.
 
 	Duration  time.Duration // DURATION: the length of one measured round.
@@ -64,6 +65,9 @@ func ReadSettings(getenv func(name string) string) (Settings, error) {
 	s.PayWithin = duration("PAY_WITHIN", 10*time.Second+time.Duration(s.Instances)*5*time.Millisecond)
 	for text := range strings.FieldsSeq(cmp.Or(strings.TrimSpace(getenv("CLIENTS")), "4 64 256 1024")) {
 		s.Clients = append(s.Clients, count("CLIENTS", text))
+	}
+	for text := range strings.FieldsSeq(getenv("SERVER_PIDS")) {
+		s.ServerPIDs = append(s.ServerPIDs, count("SERVER_PIDS", text))
 	}
 	if s.Workload != report.Saga && s.Workload != report.Commands && s.Workload != report.Takeover {
 		problems = append(problems, fmt.Errorf("WORKLOAD: %q is not saga, commands or takeover", s.Workload))

@@ -2,6 +2,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -23,6 +24,12 @@ const (
 	HotKeyPerSecond   Metric = "hot_key_per_s"
 	MovedPerSecond    Metric = "moved_per_s"
 )
+
+// FirstThirdMiB is the peak resident memory of a node, counted from 1, in the first third of a measured run.
+func FirstThirdMiB(node int) Metric { return Metric(fmt.Sprintf("node_%d_first_third_mib", node)) }
+
+// LastThirdMiB is the same in the last third.
+func LastThirdMiB(node int) Metric { return Metric(fmt.Sprintf("node_%d_last_third_mib", node)) }
 
 // Workload names a group of measurements that share one fresh store.
 type Workload string
@@ -65,11 +72,28 @@ func rows() []row {
 	}
 }
 
+// memoryRows returns two rows for each node whose memory was measured in a workload.
+func memoryRows(results []Result, workload Workload, name string) (rows []row) {
+	for node := 1; slices.ContainsFunc(results, func(r Result) bool { return r.Workload == workload && r.Figures[FirstThirdMiB(node)] > 0 }); node++ {
+		title := fmt.Sprintf("%s, node %d, peak MiB in the ", name, node)
+		rows = append(rows, row{workload, FirstThirdMiB(node), title + "first third", 0, true}, row{workload, LastThirdMiB(node), title + "last third", 0, true})
+	}
+	return rows
+}
+
 const absent = "-"
+
+// rivalOf returns the one peer that a Baton peer is compared with, or "" for the best in each row.
+func rivalOf(baton string, peers []string) string {
+	if baton == "baton-cluster" && slices.Contains(peers, "restate") {
+		return "restate"
+	}
+	return ""
+}
 
 // WriteTable writes a Markdown table with a row for each metric and a column for each peer. Each
 // peer whose name starts with "baton" also gets a column with its ratio to the best of the other
-// runtimes, in which more than 1 means that Baton is ahead.
+// runtimes, in which more than 1 means that Baton is ahead. The cluster's ratio is to Restate, if that ran.
 func WriteTable(w io.Writer, results []Result) error {
 	var peers, batons []string
 	for _, r := range results {
@@ -86,11 +110,11 @@ func WriteTable(w io.Writer, results []Result) error {
 	line := func(cells []string) { fmt.Fprintf(table, "| %s\t|\n", strings.Join(cells, "\t| ")) }
 	head := append([]string{"Measure"}, peers...)
 	for _, baton := range batons {
-		head = append(head, baton+" to best peer")
+		head = append(head, baton+" to "+cmp.Or(rivalOf(baton, peers), "best peer"))
 	}
 	line(head)
 	line(slices.Repeat([]string{"---"}, len(head)))
-	for _, row := range rows() {
+	for _, row := range slices.Concat(rows(), memoryRows(results, Saga, "Sagas"), memoryRows(results, Commands, "Commands")) {
 		if !slices.ContainsFunc(results, func(r Result) bool { return r.Workload == row.workload }) {
 			continue
 		}
@@ -99,7 +123,7 @@ func WriteTable(w io.Writer, results []Result) error {
 			cells = append(cells, row.cell(results, peer))
 		}
 		for _, baton := range batons {
-			cells = append(cells, row.ratio(results, baton))
+			cells = append(cells, row.ratio(results, baton, rivalOf(baton, peers)))
 		}
 		line(cells)
 	}
@@ -129,11 +153,11 @@ func (r row) cell(results []Result, peer string) string {
 	return absent
 }
 
-func (r row) ratio(results []Result, baton string) string {
+func (r row) ratio(results []Result, baton, rival string) string {
 	own := r.result(results, baton).Figures[r.metric]
 	var others []float64
 	for _, result := range results {
-		if figure := result.Figures[r.metric]; figure > 0 && !isBaton(result.Peer) {
+		if figure := result.Figures[r.metric]; figure > 0 && !isBaton(result.Peer) && (rival == "" || rival == result.Peer) {
 			others = append(others, figure)
 		}
 	}

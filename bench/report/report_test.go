@@ -40,3 +40,23 @@ func ExampleWriteTable_withoutBaton() {
 	// | ---               | --- |
 	// | Instances moved/s | 50  |
 }
+
+func ExampleWriteTable_cluster() {
+	err := report.WriteTable(os.Stdout, []report.Result{
+		{Peer: "baton-cluster", Workload: report.Commands, Figures: report.Figures{
+			report.CommandsPerSecond: 600, report.FirstThirdMiB(1): 90, report.LastThirdMiB(1): 95,
+		}},
+		{Peer: "restate", Workload: report.Commands, Figures: report.Figures{report.CommandsPerSecond: 200}},
+		{Peer: "a", Workload: report.Commands, Figures: report.Figures{report.CommandsPerSecond: 300}},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// | Measure                                       | baton-cluster | restate | a   | baton-cluster to restate |
+	// | ---                                           | ---           | ---     | --- | ---                      |
+	// | Commands/s, 1,000 keys                        | 600           | 200     | 300 | 3.00x                    |
+	// | Commands/s, one hot key                       | -             | -       | -   | -                        |
+	// | Commands, node 1, peak MiB in the first third | 90            | -       | -   | -                        |
+	// | Commands, node 1, peak MiB in the last third  | 95            | -       | -   | -                        |
+}

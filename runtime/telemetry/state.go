@@ -19,20 +19,24 @@ const (
 
 // state is the metrics that are read from the node at each scrape.
 type state struct {
-	node *runtime.Node
+	node    *runtime.Node
+	cluster clusterState
 
-	up, actors, admitted, disk, problems *prometheus.Desc
-	instances, share, late, skipped      *prometheus.Desc
-	rollouts, rolloutInstances           *prometheus.Desc
+	up, complete, actors, admitted, disk, problems *prometheus.Desc
+	instances, share, late, skipped                *prometheus.Desc
+	rollouts, rolloutInstances                     *prometheus.Desc
+}
+
+func desc(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("baton_"+name, help, labels, nil)
 }
 
 func newState(node *runtime.Node) *state {
-	desc := func(name, help string, labels ...string) *prometheus.Desc {
-		return prometheus.NewDesc("baton_"+name, help, labels, nil)
-	}
 	return &state{
 		node:             node,
 		up:               desc("up", "1 while the node runs."),
+		cluster:          newClusterState(),
+		complete:         desc("scrape_complete", "1 if this scrape could read the instances, rollouts and problems."),
 		actors:           desc("active_actors", "Actors in memory."),
 		admitted:         desc("admitted_bytes", "Commands and events that wait for their commit."),
 		disk:             desc("store_bytes", "Size of the store's files."),
@@ -48,9 +52,9 @@ func newState(node *runtime.Node) *state {
 
 // Describe implements prometheus.Collector.
 func (s *state) Describe(to chan<- *prometheus.Desc) {
-	for _, d := range []*prometheus.Desc{
-		s.up, s.actors, s.admitted, s.disk, s.problems, s.instances, s.share, s.late, s.skipped, s.rollouts, s.rolloutInstances,
-	} {
+	for _, d := range append(s.cluster.descs(),
+		s.up, s.complete, s.actors, s.admitted, s.disk, s.problems, s.instances, s.share, s.late, s.skipped, s.rollouts, s.rolloutInstances,
+	) {
 		to <- d
 	}
 }
@@ -69,7 +73,12 @@ func (s *state) Collect(to chan<- prometheus.Metric) {
 
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
-	if err := errors.Join(s.collectVersions(ctx, to), s.collectRollouts(ctx, to), s.collectProblems(ctx, to)); err != nil {
+	s.cluster.collect(ctx, s.node, to)
+	err := s.node.Ready() // The reads would wait for a partition that has no owner.
+	if err == nil {
+		err = errors.Join(s.collectVersions(ctx, to), s.collectRollouts(ctx, to), s.collectProblems(ctx, to))
+	}
+	if to <- gauge(s.complete, one(err == nil)); err != nil {
 		to <- prometheus.NewInvalidMetric(s.instances, err)
 	}
 }

@@ -1,4 +1,4 @@
-// Command baton-http runs the workloads on "baton serve", over HTTP.
+// Command baton-http runs the workloads on "baton serve", over HTTP. With several nodes, requests take turns over them.
 package main
 
 import (
@@ -9,15 +9,17 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/baton/baton/bench/harness"
 )
 
 func main() { harness.Main(open) }
 
-type node struct {
-	url string
-	web *http.Client
+type nodes struct {
+	addresses []string
+	turn      atomic.Uint64
+	web       *http.Client
 }
 
 type receipt struct {
@@ -27,19 +29,23 @@ type receipt struct {
 }
 
 func open(ctx context.Context, env harness.Env) (harness.Peer, error) {
-	n := node{"http://" + env.ServerAddr, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: max(2048, slices.Max(env.Clients))}}}
+	n := &nodes{addresses: strings.Fields(env.ServerAddr), web: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: max(2048, slices.Max(env.Clients))}}}
 	return harness.Peer{Saga: n.saga, RemoteCalls: true, Incr: n.incr}, harness.Await(ctx, func(ctx context.Context) error {
-		_, err := n.incr(ctx, "ready")
-		return err
+		for range n.addresses {
+			if _, err := n.incr(ctx, "ready"); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
-func (n node) incr(ctx context.Context, key string) (int64, error) {
+func (n *nodes) incr(ctx context.Context, key string) (int64, error) {
 	r, err := n.send(ctx, "/v1/entities/counter/"+key+"/counter.Add", `{"by":1}`)
 	return r.Seq, err // Each command adds 1 and emits one event.
 }
 
-func (n node) saga(ctx context.Context, order harness.Order) error {
+func (n *nodes) saga(ctx context.Context, order harness.Order) error {
 	r, err := n.send(ctx, "/v1/instances/checkout/"+order.ID+"/checkout.Place?wait=30s", `{"payload":"`+order.Payload+`"}`) // The payload is base64.
 	if err == nil && (r.Status != "ended" || r.Failure != nil) {
 		err = fmt.Errorf("%w: the saga is %s, with the failure %q", harness.ErrWrong, r.Status, r.Failure)
@@ -47,8 +53,9 @@ func (n node) saga(ctx context.Context, order harness.Order) error {
 	return err
 }
 
-func (n node) send(ctx context.Context, path, command string) (r receipt, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, n.url+path, strings.NewReader(command))
+func (n *nodes) send(ctx context.Context, path, command string) (r receipt, err error) {
+	address := n.addresses[n.turn.Add(1)%uint64(len(n.addresses))]
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+path, strings.NewReader(command))
 	if err != nil {
 		return r, err
 	}
