@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -85,7 +86,7 @@ func Open(dir string, o Options) (*Store, error) {
 // lock creates and locks Pebble's folder, and returns its path.
 func (s *Store) lock(dir string, o Options) (path string, err error) {
 	path = o.FS.PathJoin(dir, "journal")
-	if _, err := o.FS.Stat(path); errors.Is(err, fs.ErrNotExist) && o.MustExist {
+	if _, err := o.FS.Stat(path); o.MustExist && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) {
 		return "", fault.NotFound.Errorf("%s holds no Baton store", dir)
 	}
 	if err := makeDir(o.FS, path); err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"iter"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -29,7 +30,8 @@ func (r *reader) Fail(err error) {
 
 func classify(err error) error {
 	if pebble.IsCorruptionError(err) {
-		return fault.Corrupt.Errorf("the store is damaged: %w", err)
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		return fault.Corrupt.Errorf("the store is damaged (%s): restore a backup", cause)
 	}
 	return err
 }

@@ -1,7 +1,10 @@
 package messages
 
 import (
+	"errors"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
@@ -64,7 +67,9 @@ func (t *Type) Decode(e Encoded) (any, error) { return t.decode(e) }
 // ParseJSON reads a value from outside JSON. It refuses a field that the type lacks.
 func (t *Type) ParseJSON(text []byte) (any, error) {
 	value, err := t.parse(text)
-	if err != nil {
+	if e, ok := errors.AsType[*json.SemanticError](err); ok && errors.Is(err, json.ErrUnknownName) {
+		return nil, fault.Invalid.Errorf("%s has no field %q", t.Name, strings.Join(slices.Collect(e.JSONPointer.Tokens()), "."))
+	} else if err != nil {
 		return nil, fault.Invalid.Errorf("not a valid %s: %w", t.Name, err)
 	}
 	return value, nil

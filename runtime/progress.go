@@ -45,9 +45,9 @@ type Progress struct {
 	// Reason says why it is paused or stopped.
 	Reason string
 
-	// Moved and Stayed count instances by their latest offer. Parked counts the moved ones that have parked since.
+	// Moved and Stayed count instances by their latest offer. Parked counts the moved ones that have parked since, mended or not.
 	Moved, Stayed, Parked int
-	// Left is how many instances are still live on the old version, whether or not the rollout covers them.
+	// Left is how many instances are live on the old version now, whether or not the rollout covers them.
 	Left int
 }
 

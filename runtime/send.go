@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -131,7 +132,7 @@ func (n *Node) request(in Input) (*storepb.Request, error) {
 	}
 	m := &storepb.Message{Kind: storepb.Message_COMMAND, Record: journal.NewRecord(storepb.Record_COMMAND_RECEIVED, encoded)}
 	if in.event {
-		m.Kind, m.Record.Kind, err = storepb.Message_PUBLISH, storepb.Record_EVENT, n.checkPublisher(in.to.Name)
+		m.Kind, m.Record.Kind, err = storepb.Message_PUBLISH, storepb.Record_EVENT, cmp.Or(n.checkPublisher(in.to.Name), host.CheckEvent(encoded.Type))
 	} else {
 		in.to.Name, err = host.Owner(encoded.Type)
 		if state := n.engine.Catalog.Load(); err == nil && state.Mixed() {

@@ -36,6 +36,8 @@ type Host struct {
 	Limits Limits
 	// Owners gives the stream name of the entity or process that takes each command.
 	Owners map[string]string
+	// Events has the types that some rule or ask takes as an event.
+	Events map[string]bool
 	// Bindings has the code of each call.
 	Bindings map[string]*Binding
 	// FakeCalls lets a call have no binding, for a test that fakes calls as it goes.
@@ -86,6 +88,14 @@ func (h *Host) checkSize(what string, e messages.Encoded, limit int, setting str
 	}
 	if e.NestsDeeperThan(h.Limits.Nesting) {
 		return fault.TooLarge.Errorf("%s nests deeper than %d levels (Limits.Nesting)", what, h.Limits.Nesting)
+	}
+	return nil
+}
+
+// CheckEvent returns an error for a command given where an event belongs, which nothing would act on.
+func (h *Host) CheckEvent(name string) error {
+	if owner, command := h.Owners[name]; command && !h.Events[name] {
+		return fault.Invalid.Errorf("%s is a command to %s, not an event: send it", name, owner)
 	}
 	return nil
 }

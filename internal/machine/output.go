@@ -43,7 +43,7 @@ func (o *Output) Ok(err error) bool {
 
 // Emit adds an event.
 func (o *Output) Emit(event any) {
-	if e, err := o.host.Encode(event); o.Ok(err) {
+	if e, err := o.host.Encode(event); o.Ok(err) && o.Ok(o.host.CheckEvent(e.Type)) {
 		o.add(journal.NewRecord(storepb.Record_EVENT, e))
 	}
 }

@@ -385,7 +385,10 @@ type Deployed struct {
 	Rejections []string `protobuf:"bytes,4,rep,name=rejections,proto3" json:"rejections,omitempty"`
 	Retired    bool     `protobuf:"varint,5,opt,name=retired,proto3" json:"retired,omitempty"`
 	// How often the shape has lost fields. A state saved before that cannot be restored.
-	Reshaped      uint32 `protobuf:"varint,6,opt,name=reshaped,proto3" json:"reshaped,omitempty"`
+	Reshaped uint32 `protobuf:"varint,6,opt,name=reshaped,proto3" json:"reshaped,omitempty"`
+	// The timers and calls that it has rules for.
+	Timers        []string `protobuf:"bytes,7,rep,name=timers,proto3" json:"timers,omitempty"`
+	Calls         []string `protobuf:"bytes,8,rep,name=calls,proto3" json:"calls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -460,6 +463,20 @@ func (x *Deployed) GetReshaped() uint32 {
 		return x.Reshaped
 	}
 	return 0
+}
+
+func (x *Deployed) GetTimers() []string {
+	if x != nil {
+		return x.Timers
+	}
+	return nil
+}
+
+func (x *Deployed) GetCalls() []string {
+	if x != nil {
+		return x.Calls
+	}
+	return nil
 }
 
 type Rollout struct {
@@ -859,7 +876,7 @@ const file_messages_storepb_catalog_proto_rawDesc = "" +
 	"\acurrent\x18\x02 \x01(\v2\x14.baton.store.VersionR\acurrent\x12,\n" +
 	"\x06canary\x18\x03 \x01(\v2\x14.baton.store.VersionR\x06canary\x12%\n" +
 	"\x0ecanary_percent\x18\x04 \x01(\rR\rcanaryPercent\x121\n" +
-	"\bversions\x18\x05 \x03(\v2\x15.baton.store.DeployedR\bversions\"\x9a\x02\n" +
+	"\bversions\x18\x05 \x03(\v2\x15.baton.store.DeployedR\bversions\"\xc8\x02\n" +
 	"\bDeployed\x12.\n" +
 	"\aversion\x18\x01 \x01(\v2\x14.baton.store.VersionR\aversion\x126\n" +
 	"\x05shape\x18\x02 \x03(\v2 .baton.store.Deployed.ShapeEntryR\x05shape\x12\x16\n" +
@@ -868,7 +885,9 @@ const file_messages_storepb_catalog_proto_rawDesc = "" +
 	"rejections\x18\x04 \x03(\tR\n" +
 	"rejections\x12\x18\n" +
 	"\aretired\x18\x05 \x01(\bR\aretired\x12\x1a\n" +
-	"\breshaped\x18\x06 \x01(\rR\breshaped\x1a8\n" +
+	"\breshaped\x18\x06 \x01(\rR\breshaped\x12\x16\n" +
+	"\x06timers\x18\a \x03(\tR\x06timers\x12\x14\n" +
+	"\x05calls\x18\b \x03(\tR\x05calls\x1a8\n" +
 	"\n" +
 	"ShapeEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

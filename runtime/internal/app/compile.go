@@ -51,7 +51,7 @@ func (f Faults) Err(class *fault.Error, heading string) error {
 // Compile checks and indexes definitions. Its error names every fault. With fakeCalls, calls need no binding.
 func Compile(definitions []messages.Definition, bindings []*machine.Binding, limits machine.Limits, fakeCalls bool) (*App, error) {
 	c := &compiler{App: &App{
-		Host:     machine.Host{Limits: limits, Owners: map[string]string{}, Bindings: map[string]*machine.Binding{}},
+		Host:     machine.Host{Limits: limits, Owners: map[string]string{}, Events: map[string]bool{}, Bindings: map[string]*machine.Binding{}},
 		Entities: map[string]*machine.Entity{}, Families: map[string]*Family{}, Plans: map[[2]keys.Version]*machine.Plan{},
 		Schedules: map[string]*machine.Schedule{}, Calls: map[string]*machine.Call{},
 		Types: map[string]*messages.Type{}, Routes: map[string][]Route{},
@@ -108,7 +108,8 @@ func (c *compiler) addEntity(subject string, e *machine.Entity) {
 		c.addType(subject, rule.Type)
 		c.own(name, e.Name)
 	}
-	for _, rule := range e.Events {
+	for name, rule := range e.Events {
+		c.Events[name] = true
 		c.addType(subject, rule.Type)
 	}
 }
@@ -174,6 +175,7 @@ func (c *compiler) addCall(call *machine.Call) {
 	if call.Ask {
 		c.addType(subject, call.In)
 		c.addType(subject, call.Out)
+		c.Events[call.Out.Name] = true
 	} else {
 		c.checkStored(subject, "its input", call.In)
 		c.checkStored(subject, "its result", call.Out)

@@ -69,6 +69,7 @@ func (c *compiler) indexFamily(f *Family) {
 		}
 	}
 	for event := range events {
+		c.Events[event] = true
 		c.Routes[event] = append(c.Routes[event], Route{f, f.Rule(machine.StartOnEvent, event), f.Rule(machine.OnEvent, event)})
 	}
 }

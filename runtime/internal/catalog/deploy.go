@@ -17,6 +17,8 @@ import (
 type Facts interface {
 	// Live counts the running and parked instances of a version.
 	Live(keys.Version) int64
+	// Waiting returns the ID of a live instance of a version that has a timer or a call pending, or "".
+	Waiting(family string, v keys.Version, on machine.Trigger) string
 	// HasStreams reports whether any stream has this name.
 	HasStreams(name string) bool
 }
@@ -135,6 +137,21 @@ func (d *deployment) deployVersion(f *storepb.Family, v *machine.Version) {
 		d.revived = append(d.revived, v.Version)
 	}
 	if known.Shape, known.Retired = shape, known.Retired || v.Retired(); !v.Retired() {
+		d.checkRules(f.Name, v, machine.OnTimer, known.Timers)
+		d.checkRules(f.Name, v, machine.OnCall, known.Calls)
+		known.Timers, known.Calls = v.Handled(machine.OnTimer), v.Handled(machine.OnCall)
 		known.Inputs, known.Rejections = v.Handled(machine.OnEvent, machine.OnCommand), v.Handled(machine.OnRejected)
+	}
+}
+
+// checkRules makes sure that a version has not lost the rule for a timer or a call that an instance waits on.
+func (d *deployment) checkRules(family string, v *machine.Version, on machine.On, before []string) {
+	for _, name := range before {
+		if trigger := (machine.Trigger{On: on, Name: name}); v.Rules[trigger] == nil {
+			if id := d.facts.Waiting(family, v.Version, trigger); id != "" {
+				d.faults.Addf("process "+v.String(), "it no longer has a rule for %s, which live instances such as %q wait on: "+
+					"restore the rule, and make the change in a new version with a plan", trigger, id)
+			}
+		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/catalog"
+	"github.com/baton/baton/runtime/internal/instance"
 	"github.com/baton/baton/runtime/internal/turn"
 )
 
@@ -43,6 +44,24 @@ func (f *facts) Live(version keys.Version) (live int64) {
 		live += counts.GetRunning() + counts.GetParked()
 	})
 	return live
+}
+
+func (f *facts) Waiting(family string, version keys.Version, on machine.Trigger) (id string) {
+	f.each(func(v journal.View) {
+		index := v.Partition().Index(version, keys.Live)
+		for key := range v.Scan(index, journal.Ascending) {
+			if id != "" {
+				return
+			}
+			stored, _ := instance.Read(v, journal.Stream{Name: family, ID: keys.ListedID(index, key)})
+			for _, item := range stored.Set().Items() {
+				if trigger, needed := item.Trigger(); needed && trigger == on {
+					id = stored.Stream.ID
+				}
+			}
+		}
+	})
+	return id
 }
 
 func (f *facts) HasStreams(name string) (found bool) {

@@ -72,7 +72,7 @@ func Slice(env *turn.Env, s *storepb.Slice, deliver func(*storepb.Message) (more
 				break
 			}
 			stream := journal.Stream{Name: r.Family, ID: id}
-			if id == "" || hasRow(env.W, r, id) && !unoffered(env.W, r, stream) {
+			if id == "" || hasRow(env.W, r, id) && !unoffered(env.W, r, stream) || r.Undoes != "" && back(env.W, r, stream) {
 				continue
 			}
 			if r.Lazy && unoffered(env.W, r, stream) {
@@ -97,4 +97,10 @@ func hasRow(v journal.View, r *storepb.Rollout, id string) bool {
 func unoffered(v journal.View, r *storepb.Rollout, s journal.Stream) bool {
 	stored, _ := instance.Read(v, s)
 	return stored.Unoffered(r)
+}
+
+// back reports whether an earlier rollback has returned an instance.
+func back(v journal.View, r *storepb.Rollout, s journal.Stream) bool {
+	stored, _ := instance.Read(v, s)
+	return stored.Version() == catalog.Version(r.To)
 }
