@@ -28,6 +28,10 @@ type call struct {
 
 // translate returns the call for a request. Only these routes of the HTTP API can be reached, and none of the operator's.
 func translate(operation string, m *nats.Msg) (call, error) {
+	// nats.go drops headers that it cannot parse, and an idempotency key may be among them.
+	if m.Header == nil && m.Size() > len(m.Subject)+len(m.Reply)+len(m.Data) {
+		return call{}, fault.Invalid.Errorf("the request's headers are not in NATS's format")
+	}
 	c := call{method: http.MethodGet, header: envelopeOf(m.Header)}
 	var err error
 	switch operation {
