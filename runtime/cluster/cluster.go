@@ -119,7 +119,7 @@ func New(c Config) *Cluster {
 	return &Cluster{config: c}
 }
 
-// Conn returns the node's connection to NATS, or nil before runtime.Open. It has the rights to the log,
+// Conn returns the node's connection for talking to other services, or nil before runtime.Open. It has the rights to the log,
 // so nothing from outside may choose the subject or the headers of what is sent on it.
 func (c *Cluster) Conn() *nats.Conn { return c.conn.Load() }
 

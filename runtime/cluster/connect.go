@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/nats-io/nats.go"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/messages/storepb"
@@ -18,18 +19,32 @@ import (
 	"github.com/baton/baton/runtime/internal/cluster/placement"
 )
 
-func (j *joining) connect(ctx context.Context) (err error) {
+func (j *joining) connect(ctx context.Context) error {
 	if j.URL == "" {
 		return j.embed(ctx)
 	}
-	if j.conn, err = broker.Connect(j.URL, j.names, j.logger, j.Connect...); err != nil {
-		return fmt.Errorf("cannot connect to NATS: %w", err)
+	if err := j.dial(func() (*nats.Conn, error) { return broker.Connect(j.URL, j.names, j.logger, j.Connect...) }); err != nil {
+		return err
 	}
-	j.undo = append(j.undo, j.conn.Close)
 	if hello := j.hello.Load(); !hello.Member {
 		j.founders = []*storepb.Hello{hello}
 	}
 	return j.confirmFsync()
+}
+
+// dial makes two connections, so that other services' traffic cannot delay heartbeats and commits.
+func (j *joining) dial(connect func() (*nats.Conn, error)) error {
+	for _, field := range []**nats.Conn{&j.conn, &j.outside} {
+		conn, err := connect()
+		if err != nil {
+			return fmt.Errorf("cannot connect to NATS: %w", err)
+		}
+		*field, j.undo = conn, append(j.undo, func() {
+			_ = conn.FlushTimeout(time.Second) // For its last heartbeat and answers.
+			conn.Close()
+		})
+	}
+	return nil
 }
 
 // embed starts the node's own NATS server, once that is safe.
@@ -58,13 +73,9 @@ func (j *joining) embed(ctx context.Context) error {
 		return err
 	}
 	j.undo = append(j.undo, j.broker.Stop)
-	if j.conn, err = j.broker.Connect(); err != nil {
+	if err := j.dial(j.broker.Connect); err != nil {
 		return err
 	}
-	j.undo = append(j.undo, func() {
-		_ = j.conn.FlushTimeout(time.Second) // For its last heartbeat and answers.
-		j.conn.Close()
-	})
 	hello := j.hello.Load().CloneVT()
 	hello.Running = true
 	j.hello.Store(hello)

@@ -37,11 +37,11 @@ type joining struct {
 	founders []*storepb.Hello
 
 	// store is nil while the node has none, and broker if NATS is the operator's.
-	store  *journal.Store
-	broker *broker.Broker
-	conn   *nats.Conn
-	log    *jetlog.Log
-	table  *storepb.Placement
+	store         *journal.Store
+	broker        *broker.Broker
+	conn, outside *nats.Conn
+	log           *jetlog.Log
+	table         *storepb.Placement
 	// undo frees what the node holds apart from its store, last first.
 	undo []func()
 }
@@ -62,7 +62,7 @@ func (c *Cluster) Join(ctx context.Context, dir string, o journal.Options) (*jou
 		}
 		return nil, nil, err
 	}
-	c.conn.Store(j.conn)
+	c.conn.Store(j.outside)
 	config := member.Config{Name: j.Name, Log: j.log, Placement: j.table, Timeout: j.Timeout, LogBytes: uint64(j.LogBytes), Disconnect: j.disconnect}
 	if j.broker != nil {
 		config.Evict = func(ctx context.Context, name string, up bool) error { return j.broker.Evict(ctx, j.log, name, up) }

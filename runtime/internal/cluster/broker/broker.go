@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -165,15 +166,15 @@ func (b *Broker) connect(user string) (*nats.Conn, error) {
 // Connect connects to NATS as a node must. Nothing is buffered while it is disconnected, since that would be stored
 // after its sender had given up. Its inboxes are apart from those that other services may read.
 func Connect(servers string, names jetlog.Names, log *slog.Logger, options ...nats.Option) (*nats.Conn, error) {
-	return nats.Connect(servers, append([]nats.Option{
+	return nats.Connect(servers, slices.Concat([]nats.Option{
 		nats.Name("baton"), nats.ReconnectBufSize(-1), nats.MaxReconnects(-1), nats.ReconnectWait(100 * time.Millisecond),
-		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(5), nats.CustomInboxPrefix(names.Subject("inbox")),
+		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(5),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if !errors.Is(err, nats.ErrSlowConsumer) { // Every subscriber here makes up for a loss.
 				log.Warn("NATS reports an error", "error", err)
 			}
 		}),
-	}, options...)...)
+	}, options, []nats.Option{nats.CustomInboxPrefix(names.Subject("inbox"))})...)
 }
 
 // Stop stops the server. It first hands on whatever it leads.
