@@ -26,7 +26,7 @@ func (b *Broker) Evict(ctx context.Context, log *jetlog.Log, name string, up boo
 	if err != nil {
 		return err
 	}
-	request := server.JSApiMetaServerRemoveRequest{Peer: named.Node()}
+	request := server.JSApiMetaServerRemoveRequest{Peer: named.NodeName()}
 	named.Shutdown()
 	ask := func(subject string) error {
 		err := jetlog.Request(ctx, system, subject, request, &struct{}{})
@@ -60,7 +60,7 @@ func replicatedWithout(ctx context.Context, log *jetlog.Log, name string) error 
 		}
 		c := info.Cluster
 		if c == nil || c.Leader == "" || c.Leader == name || len(c.Replicas)+1 != info.Config.Replicas ||
-			slices.ContainsFunc(c.Replicas, func(r *jetstream.PeerInfo) bool { return r.Name == name || !r.Current || r.Offline }) {
+			slices.ContainsFunc(c.Replicas, func(r *jetstream.PeerInfo) bool { return r.Name == name || !jetlog.Current(r) }) {
 			return fmt.Errorf("the stream %s has not moved yet", stream)
 		}
 	}

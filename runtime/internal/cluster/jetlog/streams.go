@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -146,6 +147,11 @@ func (l *Log) Info(ctx context.Context, name string) (*jetstream.StreamInfo, err
 		return nil, err
 	}
 	return stream.CachedInfo(), nil
+}
+
+// Current reports whether a replica keeps up. JetStream's own flag is off whenever an entry is on its way.
+func Current(r *jetstream.PeerInfo) bool {
+	return !r.Offline && (r.Current || r.Active > 0 && r.Active < 2*time.Second && r.Lag < 64)
 }
 
 // Trim deletes every partition's entries before a sequence, in one purge. Purging subject by subject stalls all writes.

@@ -105,7 +105,7 @@ func (m *Member) Streams(ctx context.Context) (streams []engine.StreamStatus, er
 		if info.Cluster != nil {
 			s.Leader = info.Cluster.Leader
 			for _, replica := range info.Cluster.Replicas {
-				if replica.Current && !replica.Offline {
+				if jetlog.Current(replica) {
 					s.Current = append(s.Current, replica.Name)
 				} else {
 					s.Behind = append(s.Behind, replica.Name)
