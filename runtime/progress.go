@@ -53,7 +53,15 @@ type Progress struct {
 
 // Progress returns how far the rollout has come.
 func (r *Rollout) Progress(ctx context.Context) (Progress, error) {
-	stored := r.node.engine.Catalog.Load().Rollout(r.ID)
+	// It is read from the store, since this node may not have heard yet that another has finished it.
+	var stored *storepb.Rollout
+	err := r.node.engine.Read(ctx, keys.Home, func(v journal.View) error {
+		stored = journal.Load[storepb.Document](v, keys.Document(r.ID)).GetRollout()
+		return nil
+	})
+	if err != nil {
+		return Progress{ID: r.ID}, err
+	}
 	p := Progress{
 		ID: r.ID, From: nameOf(stored.From), To: nameOf(stored.To), Undoes: stored.Undoes, Created: nanos.Time(stored.Created),
 		Status: RolloutStatus(strings.ToLower(stored.Status.String())), Reason: stored.Reason,
@@ -61,7 +69,7 @@ func (r *Rollout) Progress(ctx context.Context) (Progress, error) {
 			IDs: slices.Clone(stored.Ids), Percent: int(stored.Percent), PerSecond: stored.PerSecond, Lazy: stored.Lazy, MaxParked: int(stored.MaxParked),
 		},
 	}
-	err := r.node.readAll(ctx, func(v journal.View) {
+	err = r.node.readAll(ctx, func(v journal.View) {
 		share := journal.Load[storepb.Progress](v, v.Partition().Progress(r.ID))
 		p.Moved, p.Stayed, p.Parked = p.Moved+int(share.GetMoved()), p.Stayed+int(share.GetStayed()), p.Parked+int(share.GetParked())
 		counts := journal.Load[storepb.Counts](v, v.Partition().Counts(catalog.Version(stored.From)))

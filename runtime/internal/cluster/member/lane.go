@@ -146,7 +146,7 @@ func (l *lane) answered(id uint64, a *storepb.Answer) {
 		if !a.Accepted {
 			o.unrefused--
 		}
-	case a.Waiting:
+	case a.Waiting && o.call.Wait != nil:
 		if o.accepted == nil {
 			o.accepted = a
 			o.call.Reply(a)
