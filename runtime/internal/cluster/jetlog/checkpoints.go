@@ -3,6 +3,7 @@ package jetlog
 import (
 	"context"
 	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -92,10 +93,23 @@ func (l *Log) Collect(ctx context.Context, kept [][]*storepb.Checkpoint) error {
 		}
 		_, newest, _ := parseName(kept[p][len(kept[p])-1].Object)
 		if seq < newest && !slices.ContainsFunc(kept[p], func(c *storepb.Checkpoint) bool { return c.Object == object.Name }) {
-			err = errors.Join(err, l.objects.Delete(ctx, object.Name))
+			err = errors.Join(err, l.delete(ctx, object.Name))
 		}
 	}
 	return err
+}
+
+// delete also removes the marker that the object store keeps of a deleted object, since no name is used again.
+func (l *Log) delete(ctx context.Context, name string) error {
+	if err := l.objects.Delete(ctx, name); err != nil {
+		return err
+	}
+	bucket := l.Names.checkpoints()
+	stream, err := l.js.Stream(ctx, "OBJ_"+bucket)
+	if err != nil {
+		return err
+	}
+	return stream.Purge(ctx, jetstream.WithPurgeSubject("$O."+bucket+".M."+base64.URLEncoding.EncodeToString([]byte(name))))
 }
 
 func parseName(name string) (p keys.Partition, seq uint64, ok bool) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/journal/keys"
@@ -94,7 +95,9 @@ func (r *Replica) catchUp(ctx context.Context) error {
 // bridge gets past a gap: from the stream's leader if a replica is damaged, or from a checkpoint if the log is trimmed.
 func (r *Replica) bridge(ctx context.Context) error {
 	if next, err := r.Log.ReadFromLeader(ctx, r.p, r.at.Seq); err == nil && next.PreviousSeq == r.at.Seq {
-		return r.take(ctx, next)
+		if err := r.take(ctx, next); !errors.Is(err, errGap) {
+			return err
+		}
 	}
 	last, err := r.Log.Last(ctx, r.p)
 	if err != nil {
@@ -135,7 +138,9 @@ func (r *Replica) take(ctx context.Context, record jetlog.Record) error {
 	case record.StoreId != r.Store.ID() || record.PreviousHash != r.at.Hash || record.Number != r.at.Number+1:
 		return fault.Corrupt.Errorf("the log's entry %d does not follow from entry %d as this node has it", record.Seq, r.at.Seq)
 	case record.Number == 1 && len(record.Checkpoints) > 0: // The rows of the embedded store that the cluster began from.
-		if err := r.restore(ctx, record.Checkpoints[0]); err != nil {
+		if err := r.restore(ctx, record.Checkpoints[0]); errors.Is(err, jetstream.ErrObjectNotFound) {
+			return errGap // Later checkpoints have replaced it.
+		} else if err != nil {
 			return err
 		}
 	}
