@@ -25,7 +25,7 @@ type Member struct {
 	Name string
 	// Up is set if it has been heard within the last second, and Started once it takes all requests.
 	Up, Started, Draining bool
-	// Lacks lists what other nodes' builds have and this one's does not, and which is therefore not active.
+	// Lacks lists what other nodes' builds have and this one's does not.
 	Lacks []string
 	// Outdated says why its build may own no partition, if so.
 	Outdated string

@@ -189,7 +189,9 @@ type Catalog struct {
 	Families []*Family              `protobuf:"bytes,1,rep,name=families,proto3" json:"families,omitempty"`
 	Entities []string               `protobuf:"bytes,2,rep,name=entities,proto3" json:"entities,omitempty"`
 	// What each member of a cluster has, sorted by name. A part is active once all have it.
-	Builds        []*Build `protobuf:"bytes,3,rep,name=builds,proto3" json:"builds,omitempty"`
+	Builds []*Build `protobuf:"bytes,3,rep,name=builds,proto3" json:"builds,omitempty"`
+	// The parts of entities that have been active, sorted. They stay so while any member has them.
+	Lasting       []string `protobuf:"bytes,4,rep,name=lasting,proto3" json:"lasting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -241,6 +243,13 @@ func (x *Catalog) GetEntities() []string {
 func (x *Catalog) GetBuilds() []*Build {
 	if x != nil {
 		return x.Builds
+	}
+	return nil
+}
+
+func (x *Catalog) GetLasting() []string {
+	if x != nil {
+		return x.Lasting
 	}
 	return nil
 }
@@ -863,11 +872,12 @@ const file_messages_storepb_catalog_proto_rawDesc = "" +
 	"\bDocument\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12.\n" +
 	"\acatalog\x18\x02 \x01(\v2\x14.baton.store.CatalogR\acatalog\x12.\n" +
-	"\arollout\x18\x03 \x01(\v2\x14.baton.store.RolloutR\arollout\"\x82\x01\n" +
+	"\arollout\x18\x03 \x01(\v2\x14.baton.store.RolloutR\arollout\"\x9c\x01\n" +
 	"\aCatalog\x12/\n" +
 	"\bfamilies\x18\x01 \x03(\v2\x13.baton.store.FamilyR\bfamilies\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\tR\bentities\x12*\n" +
-	"\x06builds\x18\x03 \x03(\v2\x12.baton.store.BuildR\x06builds\"5\n" +
+	"\x06builds\x18\x03 \x03(\v2\x12.baton.store.BuildR\x06builds\x12\x18\n" +
+	"\alasting\x18\x04 \x03(\tR\alasting\"5\n" +
 	"\x05Build\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\tR\x06member\x12\x14\n" +
 	"\x05parts\x18\x02 \x03(\tR\x05parts\"\xd4\x01\n" +

@@ -11,8 +11,10 @@ package cluster
 import (
 	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"regexp"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -92,7 +94,7 @@ func (c Config) Check() error {
 	refuse(len(c.Secret) < MinSecret, "the cluster's secret must have at least %d characters", MinSecret)
 	refuse(c.Replicas != 0, "with embedded NATS the log has %d replicas", placement.Copies)
 	refuse(len(c.Peers) == 0, "the node has no peers")
-	refuse(c.TLS != nil && (c.TLS.RootCAs == nil || len(c.TLS.Certificates) == 0), "TLS between nodes needs the node's certificate and the cluster's authority")
+	faults = append(faults, checkCertificate(c.TLS))
 	addresses := append([]string{c.Listen}, c.Peers...)
 	if c.Services != "" {
 		addresses = append(addresses, c.Services)
@@ -104,6 +106,29 @@ func (c Config) Check() error {
 		refuse(err == nil && !loopback && c.TLS == nil, "%s is not on loopback, so the cluster needs TLS", address)
 	}
 	return errors.Join(faults...)
+}
+
+// checkCertificate tries the node's certificate as its peers will. They would only close the connection.
+func checkCertificate(c *tls.Config) error {
+	if c == nil {
+		return nil
+	} else if c.RootCAs == nil || len(c.Certificates) == 0 {
+		return fault.Invalid.Errorf("TLS between nodes needs the node's certificate and the cluster's authority")
+	}
+	chain, err := x509.ParseCertificates(slices.Concat(c.Certificates[0].Certificate...))
+	if err != nil || len(chain) == 0 {
+		return fault.Invalid.Errorf("the node's certificate cannot be read")
+	}
+	between := x509.NewCertPool()
+	for _, certificate := range chain[1:] {
+		between.AddCert(certificate)
+	}
+	for _, usage := range []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth} {
+		if _, err := chain[0].Verify(x509.VerifyOptions{Roots: c.RootCAs, Intermediates: between, KeyUsages: []x509.ExtKeyUsage{usage}}); err != nil {
+			return fault.Invalid.Errorf("the node's certificate must be from the cluster's authority, for both servers and clients: %w", err)
+		}
+	}
+	return nil
 }
 
 // Cluster is what runtime.Config.Cluster takes.

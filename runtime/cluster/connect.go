@@ -29,7 +29,17 @@ func (j *joining) connect(ctx context.Context) error {
 	if hello := j.hello.Load(); !hello.Member {
 		j.founders = []*storepb.Hello{hello}
 	}
-	return j.confirmFsync()
+	return cmp.Or(j.confirmFsync(), j.takeName())
+}
+
+// takeName refuses a name under which another node answers.
+func (j *joining) takeName() error {
+	subject := j.names.Subject("name", j.Name)
+	if _, err := j.conn.Request(subject, nil, time.Second); err == nil {
+		return broker.NameInUse(j.Name)
+	}
+	_, err := j.conn.Subscribe(subject, func(m *nats.Msg) { _ = m.Respond(nil) })
+	return err
 }
 
 // dial makes two connections, so that other services' traffic cannot delay heartbeats and commits.

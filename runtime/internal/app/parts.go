@@ -23,12 +23,19 @@ func (a *App) Parts() []string {
 	for command := range a.Owners {
 		parts = append(parts, CommandPart(command))
 	}
+	return slices.Compact(slices.Sorted(slices.Values(append(parts, a.EntityParts()...))))
+}
+
+// EntityParts lists the parts that belong to entities. Unlike a version, an entity is never done with.
+func (a *App) EntityParts() (parts []string) {
 	for name, e := range a.Entities {
+		for command := range e.Commands {
+			parts = append(parts, CommandPart(command))
+		}
 		for event := range e.Events {
 			parts = append(parts, EventPart(name, event))
 		}
 	}
-	slices.Sort(parts)
 	return parts
 }
 

@@ -19,6 +19,17 @@ func Enter(c *storepb.Catalog, a *app.App, self string, members []string) {
 		c.Builds = append(c.Builds, &storepb.Build{Member: self, Parts: a.Parts()})
 	}
 	slices.SortFunc(c.Builds, func(a, b *storepb.Build) int { return cmp.Compare(a.Member, b.Member) })
+	for _, part := range a.EntityParts() {
+		if len(lacking(c, part)) == 0 {
+			c.Lasting = append(c.Lasting, part)
+		}
+	}
+	c.Lasting = slices.Compact(slices.Sorted(slices.Values(lasting(c))))
+}
+
+// lasting returns the parts of entities that have been active, and that some member still has.
+func lasting(c *storepb.Catalog) []string {
+	return slices.DeleteFunc(slices.Clone(c.GetLasting()), func(part string) bool { return len(lacking(c, part)) == len(c.Builds) })
 }
 
 func activeParts(c *storepb.Catalog) map[string]bool {
@@ -28,6 +39,9 @@ func activeParts(c *storepb.Catalog) map[string]bool {
 	active := map[string]bool{}
 	for _, part := range c.Builds[0].Parts {
 		active[part] = len(lacking(c, part)) == 0
+	}
+	for _, part := range lasting(c) {
+		active[part] = true
 	}
 	return active
 }
@@ -45,7 +59,7 @@ func lacking(c *storepb.Catalog, part string) (members []string) {
 func (s *State) Lacks(member string) (parts []string) {
 	for _, b := range s.Catalog().GetBuilds() {
 		for _, part := range b.Parts {
-			if !s.Active(part) && slices.Contains(lacking(s.Catalog(), part), member) {
+			if slices.Contains(lacking(s.Catalog(), part), member) {
 				parts = append(parts, part)
 			}
 		}
@@ -68,9 +82,15 @@ func (s *State) Require(part string) error {
 		part, strings.Join(lacking(s.Catalog(), part), ", "))
 }
 
-// Outdated says why a build must own no partition, or returns "": a later one has added fields to the state
-// of a version, and this one would drop them.
+// Outdated says why a build must own no partition, or returns "". It lacks an active part of an entity, or
+// would drop the fields that a later build has added to the state of a version.
 func (s *State) Outdated(a *app.App) string {
+	own := a.EntityParts()
+	for _, part := range lasting(s.Catalog()) {
+		if !slices.Contains(own, part) {
+			return fmt.Sprintf("its build lacks the %s, which other nodes use", part)
+		}
+	}
 	for _, f := range s.Catalog().GetFamilies() {
 		for _, d := range f.Versions {
 			if v := a.Version(Version(d.Version)); v != nil {

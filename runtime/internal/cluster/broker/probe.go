@@ -124,7 +124,7 @@ func (p *probe) decide(ctx context.Context) (waitsFor string, founds bool, err e
 	for _, h := range p.others {
 		switch foreign := h.Member && p.self.StoreId != "" && h.StoreId != p.self.StoreId; {
 		case h.Name == p.self.Name:
-			return "", false, fault.Conflict.Errorf("another node is running under the name %s: give each node its own", h.Name)
+			return "", false, NameInUse(h.Name)
 		case foreign && (h.Running || !p.self.Member):
 			return "", false, OtherData(p.self.StoreId, h.StoreId)
 		case foreign:
@@ -173,6 +173,11 @@ func (c Config) Size() int {
 		return len(peers)
 	}
 	return len(peers) + 1
+}
+
+// NameInUse returns the error for a node whose name another has.
+func NameInUse(name string) error {
+	return fault.Conflict.Errorf("another node is running under the name %s: give each node its own", name)
 }
 
 // OtherData returns the error for a node whose store is not the cluster's.

@@ -110,7 +110,7 @@ func (m *Member) heard(message *nats.Msg) {
 		m.roster.adopt(h.Placement)
 		m.roster.note(h)
 		m.look()
-	} else if h.Incarnation != m.self.Incarnation && h.Started && !h.Leaving && !m.started.Load() {
+	} else if h.Incarnation != m.self.Incarnation && h.Started && !h.Leaving && (!m.started.Load() || h.Incarnation < m.self.Incarnation) {
 		m.roster.mu.Lock()
 		m.roster.twin = true
 		m.roster.mu.Unlock()

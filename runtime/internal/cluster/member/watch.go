@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/catalog"
+	"github.com/baton/baton/runtime/internal/cluster/broker"
 	"github.com/baton/baton/runtime/internal/cluster/placement"
 	"github.com/baton/baton/runtime/internal/cluster/replica"
 	"github.com/baton/baton/runtime/internal/partition"
@@ -113,7 +114,7 @@ func (w *watcher) belongs(s survey) bool {
 	w.roster.mu.Unlock()
 	switch {
 	case twin:
-		w.engine.Store.Stop(fault.Conflict.Errorf("another node is running under the name %s: give each node its own", w.Name))
+		w.engine.Store.Stop(broker.NameInUse(w.Name))
 	case !placement.Has(s.table, w.Name):
 		w.engine.Store.Stop(fault.Conflict.Errorf("the node %s has been removed from the cluster", w.Name))
 	}
