@@ -619,7 +619,9 @@ type Wait struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Event string                 `protobuf:"bytes,1,opt,name=event,proto3" json:"event,omitempty"`
 	// For a PROBE, the sequence to look after. A command's own turn is where others start.
-	After         uint64 `protobuf:"varint,2,opt,name=after,proto3" json:"after,omitempty"`
+	After uint64 `protobuf:"varint,2,opt,name=after,proto3" json:"after,omitempty"`
+	// The PROBE goes on with an earlier wait, and so ends with the run that this was for.
+	SameRun       bool `protobuf:"varint,3,opt,name=same_run,json=sameRun,proto3" json:"same_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -666,6 +668,13 @@ func (x *Wait) GetAfter() uint64 {
 		return x.After
 	}
 	return 0
+}
+
+func (x *Wait) GetSameRun() bool {
+	if x != nil {
+		return x.SameRun
+	}
+	return false
 }
 
 // Resolution retries or dismisses a problem.
@@ -1204,10 +1213,11 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x04wait\x18\x06 \x01(\v2\x11.baton.store.WaitR\x04wait\x12\x1d\n" +
 	"\n" +
 	"wants_turn\x18\a \x01(\bR\twantsTurn\x12\x0e\n" +
-	"\x02id\x18\b \x01(\fR\x02id\"2\n" +
+	"\x02id\x18\b \x01(\fR\x02id\"M\n" +
 	"\x04Wait\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\tR\x05event\x12\x14\n" +
-	"\x05after\x18\x02 \x01(\x04R\x05after\":\n" +
+	"\x05after\x18\x02 \x01(\x04R\x05after\x12\x19\n" +
+	"\bsame_run\x18\x03 \x01(\bR\asameRun\":\n" +
 	"\n" +
 	"Resolution\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +

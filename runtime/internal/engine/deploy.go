@@ -85,7 +85,9 @@ func (e *Engine) start(ctx context.Context) error {
 		revived, err = e.deploy(ctx)
 		return err
 	})
-	if err != nil {
+	if self, _ := e.Fabric.Builds(); self != "" && errors.Is(err, fault.Incompatible) {
+		return fmt.Errorf("%w\nThe node is a member of the cluster as %s: start it with a right build, or remove it", err, self)
+	} else if err != nil {
 		return err
 	}
 	e.Fabric.Start()

@@ -88,7 +88,7 @@ func (i *Instance) Receive(m *storepb.Message) turn.Result {
 	}
 	result := turn.ResultOf(i.tail, t, i.now(), err)
 	result.Instance, result.Parked, result.Phase, result.Failure = true, i.Head.Parking != nil, i.Head.Phase, i.Head.Failure
-	result.Behind = i.behind()
+	result.Behind, result.RunSeq = i.behind(), journal.Seq(i.Head.RunSeq)
 	return result
 }
 

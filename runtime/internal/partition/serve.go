@@ -111,7 +111,7 @@ func (p *Partition) await(c *Call, answer *storepb.Answer, now turn.Result) {
 		return
 	}
 	answer.Accepted = true
-	if c.Wait.Event != "" && p.search(c, answer, now) {
+	if p.search(c, answer, now) {
 		return
 	}
 	ended := now.Phase == storepb.Head_ENDED
@@ -132,7 +132,7 @@ func (p *Partition) await(c *Call, answer *storepb.Answer, now turn.Result) {
 	}
 }
 
-// search looks for the event that a call waits for, and reports whether that settles the answer.
+// search looks for what a call waits for in the stream's past, and reports whether that settles the answer.
 // A command's search covers its own turn and, for an instance, the rest of that run.
 func (p *Partition) search(c *Call, answer *storepb.Answer, now turn.Result) bool {
 	from, to, command := journal.Seq(answer.First), now.End, c.Message.Kind != storepb.Message_PROBE
@@ -141,7 +141,10 @@ func (p *Partition) search(c *Call, answer *storepb.Answer, now turn.Result) boo
 	} else if !now.Instance {
 		to = journal.Seq(answer.Seq)
 	}
-	if from > to {
+	if c.Wait.Event == "" { // Only the end of an earlier run is past: the present one's may not be complete.
+		to = now.RunSeq
+	}
+	if from > to || c.Wait.Event == "" && !command && !c.Wait.SameRun {
 		return false
 	}
 	turns := journal.Turns(p.env.W, now.Turn.Stream, from, journal.Ascending)
@@ -157,7 +160,10 @@ func (p *Partition) search(c *Call, answer *storepb.Answer, now turn.Result) boo
 			case r.Kind == storepb.Record_EVENT && r.Type == c.Wait.Event:
 				answer.Event = r
 				return true
-			case r.Kind == storepb.Record_ENDED && command:
+			case r.Kind == storepb.Record_ENDED && c.Wait.Event == "":
+				answer.Failure, answer.Phase, answer.Parked = r.Failure, storepb.Head_ENDED, false
+				return true
+			case r.Kind == storepb.Record_ENDED && (command || c.Wait.SameRun):
 				answer.Failure = turn.NoAnswer(r.Failure)
 				return true
 			}

@@ -35,6 +35,8 @@ type Result struct {
 	Time int64
 	// Behind is set while an outside command would get ErrBehind.
 	Behind bool
+	// RunSeq is the sequence before an instance's present run.
+	RunSeq journal.Seq
 	// Parked, Phase and Failure are an instance's.
 	Instance bool
 	Parked   bool

@@ -122,8 +122,10 @@ func (l *lane) send(o *outstanding) {
 	}
 	if o.accepted != nil { // The command is done, and by now the owner may have forgotten its ID.
 		wait := request.Wait.CloneVT()
-		if request.Message.Kind != storepb.Message_PROBE {
+		if wait.SameRun = true; request.Message.Kind != storepb.Message_PROBE {
 			wait.After = o.accepted.First - 1
+		} else {
+			wait.After = max(wait.After, o.accepted.Seq)
 		}
 		request = &storepb.Request{Message: &storepb.Message{Kind: storepb.Message_PROBE, To: request.Message.To}, Wait: wait}
 	}
