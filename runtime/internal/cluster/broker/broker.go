@@ -190,9 +190,18 @@ type serverLog struct {
 	fatal atomic.Pointer[string]
 	// refusal is the last reason for which a peer would not have this server.
 	refusal atomic.Pointer[string]
+	hangUps atomic.Int32
 }
 
-func (l *serverLog) Noticef(format string, args ...any) { l.Debug(fmt.Sprintf(format, args...)) }
+func (l *serverLog) Noticef(format string, args ...any) {
+	const tooOften = 6
+	text := fmt.Sprintf(format, args...)
+	if strings.Contains(text, "Router connection closed: Read Error") && l.hangUps.Add(1) == tooOften {
+		l.refusal.CompareAndSwap(nil, new("they hang up on it, as when only they use TLS"))
+	}
+	l.Debug(text)
+}
+
 func (l *serverLog) Warnf(format string, args ...any) {
 	l.pass(slog.LevelInfo, fmt.Sprintf(format, args...))
 }
