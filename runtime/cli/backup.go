@@ -144,6 +144,9 @@ func (s *session) verify() *cobra.Command {
 	var dir string
 	dataFlag(cmd, &dir)
 	return action(cmd, func(ctx context.Context, _ []string) error {
+		if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+			return fault.Invalid.Errorf("%s is a file, not a store's directory: if it is a backup, restore it first", dir)
+		}
 		bar, done := s.bar("verifying", 100, false)
 		found, err := runtime.Verify(ctx, dir, runtime.VerifyOptions{Progress: func(n, total int) { _ = bar.Set(100 * n / total) }})
 		if done(); err != nil && found.Faults == 0 {

@@ -32,8 +32,35 @@ func TestSendAndItsExitCodes(t *testing.T) {
 	s.fails(cli.ExitInvalid, "line 2", "send", "c", "counter.Add", "{\n'by':1}")
 	s.fails(cli.ExitNotFound, "no-such-file", "send", "c", "counter.Add", "@no-such-file")
 	s.fails(cli.ExitNotFound, "nobody", "inspect", "payment", "nobody")
+	s.fails(cli.ExitNotFound, "no records", "history", "payment", "nobody")
 	require.Zero(t, s.stop())
 	s.fails(cli.ExitTryAgain, "", "processes", "--timeout", "50ms")
+}
+
+func TestAWaitThatRunsOutSaysHowThingsStand(t *testing.T) {
+	s := serve(t)
+	_, stderr, code := s.run("send", "j", "test.Jam", "--answer", "test.Mistyped", "--timeout", "2s")
+	require.Equal(t, cli.ExitTryAgain, code, stderr)
+	require.Regexp(t, `(?s)warning: .*"test.Mistyped".*has taken effect`, stderr)
+	s.fails(cli.ExitTryAgain, "jam/j is still parked", "inspect", "jam", "j", "--wait", "--timeout", "50ms")
+	s.fails(cli.ExitTryAgain, "has still not started", "inspect", "jam", "k", "--wait", "--timeout", "50ms")
+}
+
+func TestVersionsAndHandoffsReadPlainly(t *testing.T) {
+	s := serve(t)
+	require.Regexp(t, `payment +2 .*not promoted yet`, s.ok("promote", "payment", "1"))
+	s.place("o")
+	s.ok("promote", "payment", "2")
+	s.ok("rollout", "start", "payment", "1", "2", "--wait")
+	require.Regexp(t, `TakeoverRequested to payment 2 with \{"items":\[\]\}`, s.ok("history", "payment", "o"))
+	require.Regexp(t, `payment +1 .*can be deleted`, s.ok("processes"))
+}
+
+func TestAnotherAppsHelpSaysWhoseNamesTheExamplesUse(t *testing.T) {
+	var help buffer
+	require.Zero(t, cli.Run(t.Context(), cli.Program{Name: "mine", Stdout: &help}, "send", "--help"))
+	require.Contains(t, help.String(), "which 'mine processes' lists")
+	require.NotContains(t, shell{t: t}.ok("send", "--help"), "shop example")
 }
 
 func TestBadUsageNamesTheCause(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/runtime/api"
 	"github.com/baton/baton/runtime/client"
 	"github.com/baton/baton/runtime/httpapi"
 )
@@ -51,7 +53,11 @@ func (s *session) remote(cmd *cobra.Command, do func(ctx context.Context, c *cli
 			ctx, cancel = context.WithTimeout(ctx, *timeout)
 			defer cancel()
 		}
-		return do(ctx, c, args)
+		err = do(ctx, c, args)
+		if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status == http.StatusUnauthorized {
+			return errors.New("the token is missing or wrong: give it in BATON_TOKEN, or with --token-file")
+		}
+		return err
 	})
 }
 

@@ -42,9 +42,10 @@ type shell struct {
 	env      map[string]string
 	stdin    string
 	terminal bool
-	// logs and stop are those of the node that it has started.
-	logs *buffer
-	stop func() int
+	// logs, stop and exited are those of the node that it has started.
+	logs   *buffer
+	stop   func() int
+	exited func() bool
 }
 
 type buffer struct {
@@ -74,6 +75,13 @@ func (s shell) program(stdout, stderr *buffer) cli.Program {
 // serve starts a node, and returns a shell whose commands go to it.
 func serve(t *testing.T, flags ...string) shell {
 	t.Helper()
+	s := launch(t, flags...)
+	t.Cleanup(func() { require.Zero(t, s.stop(), s.logs) })
+	return s.serving()
+}
+
+// launch starts a node, and does not wait for it.
+func launch(t *testing.T, flags ...string) shell {
 	s := shell{t: t, env: map[string]string{"BATON_DATA": filepath.Join(t.TempDir(), "data")}, logs: &buffer{}}
 	ctx, cancel := context.WithCancel(t.Context())
 	exit, program := make(chan int, 1), s.program(&buffer{}, s.logs)
@@ -82,10 +90,16 @@ func serve(t *testing.T, flags ...string) shell {
 		cancel()
 		return <-exit
 	})
-	t.Cleanup(func() { require.Zero(t, s.stop(), s.logs) })
+	s.exited = func() bool { return len(exit) > 0 }
+	t.Cleanup(func() { s.stop() })
+	return s
+}
+
+func (s shell) serving() shell {
+	s.t.Helper()
 	url := regexp.MustCompile(`https?://127.0.0.1:\d+`)
-	s.until(func() bool { return url.MatchString(s.logs.String()) || len(exit) > 0 })
-	require.Regexp(t, url, s.logs.String())
+	s.until(func() bool { return url.MatchString(s.logs.String()) || s.exited() })
+	require.Regexp(s.t, url, s.logs.String())
 	s.env = map[string]string{"BATON_DATA": s.env["BATON_DATA"], "BATON_URL": url.FindString(s.logs.String())}
 	return s
 }

@@ -2,11 +2,16 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/messages/takeoverpb"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
 	"github.com/baton/baton/runtime/client"
@@ -20,20 +25,43 @@ func (s *session) inspect() *cobra.Command {
 	}
 	wait := cmd.Flags().Bool("wait", false, "wait until the instance has ended")
 	return s.remote(cmd, func(ctx context.Context, c *client.Client, args []string) error {
-		stream, read := api.Stream{Name: args[0], ID: args[1]}, c.Inspect
+		stream := api.Stream{Name: args[0], ID: args[1]}
 		if *wait {
-			read = c.Wait
+			return s.awaitEnd(ctx, c, stream)
 		} else if _, err := c.Process(ctx, stream.Name); errors.Is(err, runtime.ErrNotFound) {
 			return s.inspectEntity(ctx, c, stream)
 		} else if err != nil {
 			return err
 		}
-		instance, err := read(ctx, stream)
+		instance, err := c.Inspect(ctx, stream)
 		if err != nil {
 			return err
 		}
 		return show(s, instance, describeInstance)
 	})
+}
+
+// lastLook bounds the read of an instance after a wait for it has run out.
+const lastLook = time.Second
+
+func (s *session) awaitEnd(ctx context.Context, c *client.Client, stream api.Stream) error {
+	instance, err := c.Wait(ctx, stream)
+	if err == nil {
+		return show(s, instance, describeInstance)
+	} else if !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLook)
+	defer cancel()
+	switch instance, err = c.Inspect(ctx, stream); {
+	case errors.Is(err, runtime.ErrNotFound):
+		return fault.TryAgain.Errorf("%s has still not started at the end of --timeout", streamName(stream))
+	case err != nil:
+		return err
+	case instance.Status != "ended":
+		err = fault.TryAgain.Errorf("%s is still %s at the end of --timeout", streamName(stream), instance.Status)
+	}
+	return errors.Join(err, show(s, instance, describeInstance))
 }
 
 func (s *session) inspectEntity(ctx context.Context, c *client.Client, stream api.Stream) error {
@@ -93,7 +121,18 @@ func versionName(process string, version int) string {
 func messageText(m api.Message) string { return words(m.Type, dataText(m)) }
 
 func dataText(m api.Message) string {
+	if old, err := savedState(m); err == nil && json.Valid(old.GetState()) {
+		return words("to", versionName(old.Process, int(old.Version)), "with", string(old.State))
+	}
 	return words(string(m.Data), flagged("("+counted(len(m.Binary), "byte")+" of protobuf)", m.Binary != nil))
+}
+
+// savedState returns nil unless the message holds the state from before a handoff, which its JSON form has in base64.
+func savedState(m api.Message) (old *takeoverpb.TakeoverRequested, _ error) {
+	if m.Type != string(proto.MessageName(old)) {
+		return nil, nil
+	}
+	return client.Decode[*takeoverpb.TakeoverRequested](m)
 }
 
 func heldText(h api.Held) string { return words(h.Kind, h.Name, h.Tag, messageText(h.Message)) }

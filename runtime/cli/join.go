@@ -17,7 +17,9 @@ type joinSettings struct {
 	config               cluster.Config
 	secret, serviceToken func() (string, error)
 	cert, key, authority string
-	node, system         login
+	// natsAPI asks for the NATS API on an outside NATS.
+	natsAPI      bool
+	node, system login
 	// embedded and outside are the flags that mean something only with --cluster, and only with --nats-url.
 	// either is those that need one of the two.
 	embedded, outside, either *pflag.FlagSet
@@ -52,6 +54,7 @@ func (s *session) joinFlags(f *pflag.FlagSet) *joinSettings {
 	s.loginFlags(j.outside, &j.system, "nats-system", "the system account, to confirm fsync")
 	j.outside.BoolVar(&c.TrustFsync, "nats-trust-fsync", false, `vouch that every NATS server has "sync_interval: always"`)
 	j.outside.IntVar(&c.Replicas, "nats-replicas", 0, "the replicas of the streams, when they are created (default 3)")
+	j.outside.BoolVar(&j.natsAPI, "nats-api", false, "take requests from other services, and publish events, on that NATS")
 	for _, set := range []*pflag.FlagSet{j.embedded, j.either, j.outside} {
 		f.AddFlagSet(set)
 	}
@@ -86,6 +89,8 @@ func (j *joinSettings) cluster() (*cluster.Cluster, error) {
 	}
 	return cluster.New(c), c.Check()
 }
+
+func (j *joinSettings) servesNATS() bool { return j.natsAPI || j.config.Services != "" }
 
 // needs refuses the flags that were given without the one they depend on.
 func needs(flags *pflag.FlagSet, given bool, what string) (err error) {

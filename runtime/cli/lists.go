@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/runtime/api"
 	"github.com/baton/baton/runtime/client"
 )
@@ -78,6 +79,20 @@ func first[T any](s *session, limit uint, items iter.Seq2[T, error]) iter.Seq2[T
 	}
 }
 
+// orElse makes an empty list an error.
+func orElse[T any](items iter.Seq2[T, error], ifEmpty error) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		empty := true
+		items(func(item T, err error) bool {
+			empty = false
+			return yield(item, err)
+		})
+		if empty {
+			yield(*new(T), ifEmpty)
+		}
+	}
+}
+
 func (s *session) history() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "history PROCESS|ENTITY|STREAM ID", Args: cobra.ExactArgs(2),
@@ -91,7 +106,8 @@ func (s *session) history() *cobra.Command {
 		if *backward {
 			read = c.Backward
 		}
-		records := first(s, *limit, read(ctx, api.Stream{Name: args[0], ID: args[1]}, 0))
+		stream := api.Stream{Name: args[0], ID: args[1]}
+		records := first(s, *limit, orElse(read(ctx, stream, 0), fault.NotFound.Errorf("%q has no records", streamName(stream))))
 		return showList(s, records, "SEQ TIME VERSION CORRELATION KIND DETAIL", func(t *table, r api.Record) {
 			t.add(number(r.Seq), when(r.Time), versionName(r.Process, r.Version), r.CorrelationID, r.Kind, recordText(r))
 		})
@@ -111,7 +127,7 @@ func (s *session) correlation() *cobra.Command {
 }
 
 func recordText(r api.Record) string {
-	return words(flagged("(late)", r.Late), flagged(r.Type, r.Type != "baton."+r.Kind), labelled("from", r.Former), r.Name, r.Tag,
+	return words(flagged("(late)", r.Late), flagged(r.Type, r.Type != "baton."+r.Kind), flagged(r.Former+" ->", r.Former != ""), r.Name, r.Tag,
 		labelled("due", when(r.Due)), dataText(r.Message), errorText(r.Error))
 }
 
@@ -133,6 +149,8 @@ func describeVersions(t *table, p api.Process) {
 		switch {
 		case !v.Deployed:
 			code = "not in this build"
+		case len(v.Needed) == 0 && v.Version > p.Current && v.Ended == 0 && !v.Retired:
+			code = "not promoted yet"
 		case len(v.Needed) == 0:
 			code = "can be deleted"
 		}

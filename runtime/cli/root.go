@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,8 +57,13 @@ func group(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
+var shopNames = regexp.MustCompile(`payment|household|checkout`)
+
 // finish gives every command what follows from its help: the program's name in the examples, and completion.
 func (s *session) finish(cmd *cobra.Command) {
+	if names, _ := s.completeProcess(nil, nil, ""); !slices.Contains(names, "payment") && shopNames.MatchString(cmd.Example) {
+		cmd.Example += "\n# These names are from the shop example. Use your own, which 'baton processes' lists."
+	}
 	cmd.Example = "  " + strings.NewReplacer("baton ", s.Name+" ", "\n", "\n  ").Replace(cmd.Example)
 	switch _, args, _ := strings.Cut(cmd.Use, " "); {
 	case strings.HasPrefix(strings.TrimPrefix(args, "["), "PROCESS"):

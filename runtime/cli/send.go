@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -66,9 +68,21 @@ baton send c-1 checkout.Place @order.json --wait --idempotency-key c-1`,
 			options = append(options, client.UntilEnded())
 		} else if *answer != "" {
 			options = append(options, client.UntilEvent(*answer))
+			if err := s.checkAnswer(ctx, c, *answer); err != nil {
+				return err
+			}
 		}
 		return s.showReceipt(c.Send(ctx, args[0], api.Message{Type: args[1], Data: data}, options...))
 	})
+}
+
+// checkAnswer only warns, since the app does not know an event that a process emits and no rule takes.
+func (s *session) checkAnswer(ctx context.Context, c *client.Client, name string) error {
+	app, err := c.App(ctx)
+	if err == nil && !slices.Contains(app.Messages, api.MessageType{Name: name}) {
+		fmt.Fprintf(s.Stderr, "%s: warning: no rule of the app names the event %q. If it is mistyped, no answer will come.\n", s.Name, name)
+	}
+	return err
 }
 
 func (s *session) publish() *cobra.Command {

@@ -8,10 +8,12 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/httpapi"
+	"github.com/baton/baton/runtime/natsapi"
 	"github.com/baton/baton/runtime/telemetry"
 )
 
@@ -43,13 +45,13 @@ baton serve --data ./n1 --name n1 --cluster 127.0.0.1:6221 --peers 127.0.0.1:622
 		if s.ownsProcess && s.Getenv("GOGC") == "" && s.Getenv("GOMEMLIMIT") == "" {
 			debug.SetGCPercent(gcPercent)
 		}
-		return s.observe(ctx, set.node, set.server)
+		return s.observe(ctx, set)
 	})
 }
 
 // observe runs a node with its metrics and traces.
-func (s *session) observe(ctx context.Context, config runtime.Config, options httpapi.ServerOptions) error {
-	log := config.Logger
+func (s *session) observe(ctx context.Context, set *settings) error {
+	log := set.node.Logger
 	t, err := telemetry.New(ctx, telemetry.Options{Logger: log})
 	if err != nil {
 		return err
@@ -61,17 +63,52 @@ func (s *session) observe(ctx context.Context, config runtime.Config, options ht
 			log.Warn("the last spans could not be sent", "error", err)
 		}
 	}()
-	config.Calls, config.Observer, options.Metrics, options.Wrap = s.Calls, t, t.Handler(), t.Instrument
-	node, err := runtime.Open(ctx, s.App, config)
+	set.node.Calls, set.node.Observer, set.server.Metrics, set.server.Wrap = s.Calls, t, t.Handler(), t.Instrument
+	if !set.join.servesNATS() {
+		return run(ctx, s.App, set, t, nil)
+	}
+	services, err := newServices(set, t)
+	if err != nil {
+		return err
+	}
+	defer services.Close()
+	set.node.Observer = services
+	return run(ctx, s.App, set, t, services)
+}
+
+// newServices returns the NATS API, which shares the HTTP API's limits.
+func newServices(set *settings, t *telemetry.Telemetry) (*natsapi.Server, error) {
+	o := set.server
+	services, err := natsapi.New(natsapi.Options{
+		Observer: t, Logger: set.node.Logger,
+		MaxRequests: o.MaxRequests, MaxWaits: o.MaxWaits, MaxRequestBytes: o.MaxBodyTotal, Timeout: o.Timeout, MaxWait: o.MaxWait,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return services, t.Registry().Register(prometheus.NewCounterFunc(
+		prometheus.CounterOpts{Name: "baton_nats_events_dropped_total", Help: "Events that this node committed, and could not publish over NATS."},
+		func() float64 { return float64(services.Dropped()) }))
+}
+
+// run opens the node and serves it. services is nil if the NATS API is off.
+func run(ctx context.Context, app runtime.App, set *settings, t *telemetry.Telemetry, services *natsapi.Server) error {
+	log := set.node.Logger
+	node, err := runtime.Open(ctx, app, set.node)
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		log.Info("stopped before it had started", "while", err)
 		return nil
 	} else if err != nil {
 		return err
 	}
-	err = t.Watch(node)
+	if err = t.Watch(node); err == nil && services != nil {
+		err = services.Start(node, set.cluster)
+	}
 	if err == nil {
-		err = listen(ctx, node, options, log.With("data", config.Dir))
+		err = listen(ctx, node, set.server, log.With("data", set.node.Dir))
+	}
+	if services != nil {
+		services.Drain()
 	}
 	// If the node has failed, Close knows why.
 	if err = cmp.Or(node.Close(), err); err == nil {

@@ -20,6 +20,8 @@ import (
 func TestServeRefusesBadSettingsBeforeItCreatesAnything(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "data")
 	s := shell{t: t, env: map[string]string{"BATON_DATA": dir, "BATON_HTTP": "127.0.0.1:0"}}
+	free := freeAddresses(t, 2)
+	listen, outside := free[0], "nats://"+free[1]
 	for cause, flags := range map[string][]string{
 		"needs a token":  {"--behind-proxy"},
 		"a full token":   {"--read-token", "r"},
@@ -30,6 +32,17 @@ func TestServeRefusesBadSettingsBeforeItCreatesAnything(t *testing.T) {
 		"give a size":    {"--cache-size", "much"},
 		"is negative":    {"--retain-ended-for", "-1h"},
 		"must be HOST:P": {"--http", "8080"},
+
+		"--peers needs --cluster":     {"--peers", listen},
+		"--name needs --cluster or":   {"--name", "n1"},
+		"--nats-api needs --nats-url": {"--nats-api"},
+		"needs --name":                {"--cluster", listen},
+		"BATON_CLUSTER_SECRET":        {"--cluster", listen, "--name", "n1"},
+		"has no peers":                {"--cluster", listen, "--name", "n1", "--cluster-secret", secret},
+		"token of their own":          {"--cluster", listen, "--name", "n1", "--cluster-secret", secret, "--services", free[1]},
+		"--cluster-key go together":   {"--cluster", listen, "--name", "n1", "--cluster-cert", "cert.pem"},
+		"either embeds NATS":          {"--cluster", listen, "--name", "n1", "--nats-url", outside},
+		"--nats-password go together": {"--nats-url", outside, "--name", "n1", "--nats-user", "u"},
 	} {
 		s.fails(cli.ExitInvalid, cause, append([]string{"serve"}, flags...)...)
 		require.NoDirExists(t, dir)
@@ -69,7 +82,7 @@ func TestTokensOverTLS(t *testing.T) {
 		"--token-file", files.file("\uFEFFfull\r\n"), "--read-token", "read")
 	s.env["BATON_TLS_CA"] = cert
 
-	s.fails(cli.ExitFailed, "token", "processes")
+	s.fails(cli.ExitFailed, "BATON_TOKEN", "processes")
 	s.env["BATON_TOKEN"] = "read"
 	s.ok("processes")
 	s.fails(cli.ExitFailed, "needs the full token", "promote", "payment", "1")
@@ -89,6 +102,7 @@ func TestBackupRestoreAndVerify(t *testing.T) {
 	s.fails(cli.ExitInvalid, "not a regular file", "backup", dir, "--yes")
 
 	s.fails(cli.ExitConflict, "in use", "verify")
+	s.fails(cli.ExitInvalid, "restore it first", "verify", "--data", file)
 	s.fails(cli.ExitConflict, "never writes over", "restore", file)
 	s.fails(cli.ExitNotFound, "no Baton store", "verify", "--data", restored)
 	whole := s.ok("backup", "-")

@@ -227,7 +227,7 @@ func (r *request) conclude(ctx context.Context, last error, unknown bool) error 
 			return fault.UnknownOutcome.Errorf("the outcome is unknown (%w): %s", ctx.Err(), advice)
 		}
 		return fault.UnknownOutcome.Errorf("the outcome is unknown (%s): %s", last.Error(), advice)
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !errors.Is(last, ctx.Err()):
 		return errors.Join(last, ctx.Err())
 	}
 	return last

@@ -1,10 +1,14 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -24,19 +28,31 @@ func (c *Client) Send(ctx context.Context, id string, command any, options ...Op
 		return api.Receipt{}, err
 	}
 	r := postMessage(m, "v1", "commands", id).under(options)
-	receipt, err := fetch[api.Receipt](ctx, c, r)
-	for err == nil && receipt.Waiting {
-		var next api.Receipt
-		if next, err = fetch[api.Receipt](ctx, c, r); err == nil {
-			receipt = next
-		} else if ctx.Err() != nil {
-			err = ctx.Err()
-		}
+	if r.query.Has("wait") {
+		r.with("wait", firstWait(ctx).String())
 	}
-	if err != nil {
+	receipt, err := fetch[api.Receipt](ctx, c, r)
+	if errors.Is(err, fault.NotStarted) {
+		return receipt, fmt.Errorf("%s to %q: %w", m.Type, id, err)
+	} else if err != nil {
 		return receipt, err
 	}
+	for receipt.Waiting {
+		next, err := fetch[api.Receipt](ctx, c, r.with("wait", longPoll))
+		if err != nil {
+			return receipt, fmt.Errorf("the command has taken effect, but the wait for its outcome has ended: %w", cmp.Or(ctx.Err(), err))
+		}
+		receipt = next
+	}
 	return receipt, receipt.Failure.Err()
+}
+
+// firstWait is short, so that the receipt arrives before ctx ends a longer wait.
+func firstWait(ctx context.Context) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return min(time.Second, max(time.Until(deadline)/2, time.Millisecond))
+	}
+	return time.Second
 }
 
 // Publish appends an event to a stream, from which it reaches the processes that listen.

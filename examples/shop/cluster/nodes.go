@@ -42,7 +42,7 @@ func freeAddresses(n int) (addresses []string, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		defer listener.Close() // All stay open until the end, so that they differ.
+		defer listener.Close() //nolint:errcheck // All stay open until the end, so that they differ.
 		addresses = append(addresses, listener.Addr().String())
 	}
 	return addresses, nil
@@ -69,7 +69,7 @@ func (s *site) start(n *node) error {
 	if err != nil {
 		return err
 	}
-	defer log.Close()
+	defer log.Close() //nolint:errcheck // Only the node writes to it.
 	cmd := exec.Command(program, "serve", "--data", filepath.Join(s.dir, n.name), "--http", n.http, "--name", n.name, "--cluster", n.cluster, "--peers", s.peers)
 	cmd.Env, cmd.Stderr = []string{"BATON_CLUSTER_SECRET=" + s.secret}, log // None of the user's BATON_* settings.
 	if err = cmd.Start(); err == nil {
