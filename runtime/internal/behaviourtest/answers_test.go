@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -14,6 +13,7 @@ import (
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 )
 
 func emit(text string) func(*process.Step) {
@@ -32,7 +32,7 @@ func (f *fixture) ask(ctx context.Context, id string, answer *Done) (wait func()
 	return wait
 }
 
-func TestARejectionDiscardsTheTurn(t *testing.T) {
+func (both) TestARejectionDiscardsTheTurn(t suite.T) {
 	f := script{"no": func(step *process.Step) { startAlarm(step); startWork(step); step.Send("l", Add{"x"}) }}.start(t)
 	require.ErrorIs(t, f.try("l", Add{"no"}), errNo)
 	f.send("a", Open{"open"})
@@ -45,7 +45,7 @@ func TestARejectionDiscardsTheTurn(t *testing.T) {
 	assert.Empty(t, f.service.made())
 }
 
-func TestAnIdempotencyKeyGetsTheFirstAnswer(t *testing.T) {
+func (both) TestAnIdempotencyKeyGetsTheFirstAnswer(t suite.T) {
 	f := script{}.start(t)
 	key := runtime.IdempotencyKey("k")
 	first := f.send("l", Add{"x"}, key)
@@ -68,7 +68,7 @@ func TestAnIdempotencyKeyGetsTheFirstAnswer(t *testing.T) {
 	assert.Equal(t, []string{"x", "y", "z"}, f.listed("l"))
 }
 
-func TestConcurrentSendersCannotForkAStream(t *testing.T) {
+func (both) TestConcurrentSendersCannotForkAStream(t suite.T) {
 	f := script{}.start(t, func(c *runtime.Config) { c.MaxActive = 1 })
 	var senders sync.WaitGroup
 	var won atomic.Int32
@@ -90,7 +90,7 @@ func TestConcurrentSendersCannotForkAStream(t *testing.T) {
 	assert.EqualValues(t, 1, won.Load())
 }
 
-func TestAwaitReturnsTheFirstEventAfterAPosition(t *testing.T) {
+func (both) TestAwaitReturnsTheFirstEventAfterAPosition(t suite.T) {
 	f := script{"1": emit("one"), "2": emit("two"), "end": end}.start(t)
 	first := f.send("a", Open{"1"})
 	second := f.send("a", Do{"2"})
@@ -105,7 +105,7 @@ func TestAwaitReturnsTheFirstEventAfterAPosition(t *testing.T) {
 	assert.ErrorIs(t, err, process.ErrNoAnswer)
 }
 
-func TestAwaitIgnoresEventsUpToItsPosition(t *testing.T) {
+func (both) TestAwaitIgnoresEventsUpToItsPosition(t suite.T) {
 	f := script{}.start(t)
 	var got Added
 	want := numbered("t", 101)
@@ -120,7 +120,7 @@ func TestAwaitIgnoresEventsUpToItsPosition(t *testing.T) {
 	assert.Equal(t, want[100], got.Text)
 }
 
-func TestAskWaitsForALaterStep(t *testing.T) {
+func (both) TestAskWaitsForALaterStep(t suite.T) {
 	f := script{"answer": emit("yes"), "end": end, "fail": fail}.start(t)
 	for text, want := range map[string]error{"answer": nil, "end": process.ErrNoAnswer, "fail": errNo} {
 		var answer Done
@@ -133,7 +133,7 @@ func TestAskWaitsForALaterStep(t *testing.T) {
 	assert.NoError(t, f.Wait(f.ctx, flow("end")))
 }
 
-func TestAskIgnoresEarlierTurns(t *testing.T) {
+func (both) TestAskIgnoresEarlierTurns(t suite.T) {
 	f := script{"1": emit("one"), "2": emit("two")}.start(t)
 	f.send("a", Open{"1"})
 	answer, err := runtime.Ask[Done](f.ctx, f.Node, "a", Do{"2"})
@@ -147,7 +147,7 @@ func TestAskIgnoresEarlierTurns(t *testing.T) {
 	assert.ErrorIs(t, err, errNo)
 }
 
-func TestCancellingStopsOnlyTheWaiting(t *testing.T) {
+func (both) TestCancellingStopsOnlyTheWaiting(t suite.T) {
 	f := script{"answer": emit("yes")}.start(t)
 	ctx, cancel := context.WithCancel(f.ctx)
 	asked := f.ask(ctx, "a", new(Done))
@@ -165,7 +165,7 @@ func TestCancellingStopsOnlyTheWaiting(t *testing.T) {
 	f.saw("a", "open", "answer")
 }
 
-func TestCloseDoesNotTellAnAskThatNothingWasDone(t *testing.T) {
+func (both) TestCloseDoesNotTellAnAskThatNothingWasDone(t suite.T) {
 	f := script{}.start(t)
 	wait := f.ask(f.ctx, "a", new(Done))
 	require.NoError(t, f.Close())
@@ -174,7 +174,7 @@ func TestCloseDoesNotTellAnAskThatNothingWasDone(t *testing.T) {
 	assert.NotErrorIs(t, err, runtime.ErrTryAgain)
 }
 
-func TestEmittedAndPublishedEventsReachProcesses(t *testing.T) {
+func (both) TestEmittedAndPublishedEventsReachProcesses(t suite.T) {
 	f := script{"tell": func(step *process.Step) { step.Emit(Begin{"b", "emitted"}) }}.start(t)
 	f.publish(Begin{"a", "tell"})
 	f.saw("b", "emitted")
@@ -184,7 +184,7 @@ func TestEmittedAndPublishedEventsReachProcesses(t *testing.T) {
 	}
 }
 
-func TestANewProcessDoesNotReactToOldHistory(t *testing.T) {
+func (both) TestANewProcessDoesNotReactToOldHistory(t suite.T) {
 	f := start(t, runtime.App{list})
 	f.publish(Begin{"old", "begin"})
 	f.redeploy(script{}.app())
@@ -193,7 +193,7 @@ func TestANewProcessDoesNotReactToOldHistory(t *testing.T) {
 	assert.Equal(t, 1, f.count(runtime.Query{}))
 }
 
-func TestARejectionOfASentCommand(t *testing.T) {
+func (both) TestARejectionOfASentCommand(t suite.T) {
 	s := script{
 		"ruled":   func(step *process.Step) { step.Send("b", Do{"x"}) },
 		"unruled": func(step *process.Step) { step.Send("l", Add{"no"}) },

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 )
 
 func stopWork(step *process.Step) { work.Stop(step) }
@@ -21,14 +22,18 @@ func begins(prefix string, n int, text string) []any {
 }
 
 // startOther starts a node on which the text "other" starts a second call, which has a binding of its own.
-func startOther(t *testing.T, retry process.Retry, bind func(*process.Call[string, string]) process.Binding) *fixture {
+// The node is alone, since a binding's limits hold for each node.
+func startOther(t suite.T, retry process.Retry, bind func(*process.Call[string, string]) process.Binding) *fixture {
 	other := process.NewCall[string, string]("other", retry)
 	s := script{"work": startWork, "other": func(step *process.Step) { other.Start(step, "") }}
 	rule := process.OnCall(other, func(t *texts, step *process.Step, out string, err error) { s.outcome(t, step, "other", out, err) })
-	return start(t, s.app(rule), func(c *runtime.Config) { c.Calls = append(c.Calls, bind(other)) })
+	f := prepare(t, s.app(rule), func(c *runtime.Config) { c.Calls = append(c.Calls, bind(other)) })
+	f.site.Size = 1
+	require.NoError(t, f.open())
+	return f
 }
 
-func TestEachStartHasItsOwnKeyAndOneOutcome(t *testing.T) {
+func (both) TestEachStartHasItsOwnKeyAndOneOutcome(t suite.T) {
 	f := script{"work": startWork}.start(t)
 	f.publish(Begin{"a", "work"})
 	f.service.fail(errNo)
@@ -42,7 +47,7 @@ func TestEachStartHasItsOwnKeyAndOneOutcome(t *testing.T) {
 	assert.Len(t, f.service.keys(), 3)
 }
 
-func TestStopEndsTheRetries(t *testing.T) {
+func (both) TestStopEndsTheRetries(t suite.T) {
 	f := script{"work": startWork, "stop": stopWork}.start(t)
 	f.service.fail(errBroken)
 	f.publish(Begin{"a", "work"})
@@ -55,7 +60,7 @@ func TestStopEndsTheRetries(t *testing.T) {
 	assert.Len(t, f.service.made(), 1)
 }
 
-func TestAStoppedAttemptInFlightMayStillSucceed(t *testing.T) {
+func (both) TestAStoppedAttemptInFlightMayStillSucceed(t suite.T) {
 	f := script{"work": startWork, "stop": stopWork}.start(t)
 	release := f.service.hang()
 	require.NoError(t, f.try("a", Open{"work"}))
@@ -65,7 +70,7 @@ func TestAStoppedAttemptInFlightMayStillSucceed(t *testing.T) {
 	f.saw("a", "work", "stop", "work=ok")
 }
 
-func TestTheOutcomeOfAStoppedCallNeverAnswersItsSuccessor(t *testing.T) {
+func (both) TestTheOutcomeOfAStoppedCallNeverAnswersItsSuccessor(t suite.T) {
 	f := script{"work": startWork, "again": func(step *process.Step) { stopWork(step); startWork(step) }}.start(t)
 	release := f.service.hang()
 	require.NoError(t, f.try("a", Open{"work"}))
@@ -79,7 +84,7 @@ func TestTheOutcomeOfAStoppedCallNeverAnswersItsSuccessor(t *testing.T) {
 	assert.Len(t, f.service.keys(), 2)
 }
 
-func TestAFailedFiredCallIsListedAndCanBeRetried(t *testing.T) {
+func (both) TestAFailedFiredCallIsListedAndCanBeRetried(t suite.T) {
 	f := script{"fire": func(step *process.Step) { work.Fire(step, ""); work.Fire(step, ""); step.End() }}.start(t)
 	f.service.fail(errNo)
 	f.publish(Begin{"a", "fire"})
@@ -92,7 +97,7 @@ func TestAFailedFiredCallIsListedAndCanBeRetried(t *testing.T) {
 	assert.Len(t, f.service.keys(), 2)
 }
 
-func TestBackoffDoublesWithinItsBounds(t *testing.T) {
+func (both) TestBackoffDoublesWithinItsBounds(t suite.T) {
 	failing := &service{}
 	failing.fail(errBroken)
 	f := startOther(t, process.Retry{Attempts: 7, First: time.Second, Max: 10 * time.Second},
@@ -114,7 +119,7 @@ func TestBackoffDoublesWithinItsBounds(t *testing.T) {
 	f.saw("a", "other", "other=baton.gave_up")
 }
 
-func TestTenASecondHoldsWhileAnotherServiceHangs(t *testing.T) {
+func (both) TestTenASecondHoldsWhileAnotherServiceHangs(t suite.T) {
 	limited := &service{}
 	f := startOther(t, process.Retry{}, func(c *process.Call[string, string]) process.Binding { return c.Bind(limited.call).PerSecond(10) })
 	f.service.hang()
@@ -135,7 +140,7 @@ func TestTenASecondHoldsWhileAnotherServiceHangs(t *testing.T) {
 	assert.Len(t, f.service.made(), 1024)
 }
 
-func TestConcurrencyBoundsTheAttemptsInFlight(t *testing.T) {
+func (both) TestConcurrencyBoundsTheAttemptsInFlight(t suite.T) {
 	slow := &service{}
 	release := slow.hang()
 	var inFlight atomic.Int32
@@ -155,7 +160,7 @@ func TestConcurrencyBoundsTheAttemptsInFlight(t *testing.T) {
 }
 
 // startDeaf starts a flow whose call times out, ignores that, and succeeds when it is released.
-func startDeaf(t *testing.T, attempts int) (f *fixture, release func()) {
+func startDeaf(t suite.T, attempts int) (f *fixture, release func()) {
 	released := make(chan struct{})
 	f = startOther(t, process.Retry{Attempts: attempts, Timeout: time.Millisecond}, func(c *process.Call[string, string]) process.Binding {
 		return c.Bind(func(ctx context.Context, _ process.Attempt, _ string) (string, error) {
@@ -168,7 +173,7 @@ func startDeaf(t *testing.T, attempts int) (f *fixture, release func()) {
 	return f, func() { close(released) }
 }
 
-func TestASuccessAfterItsTimeOutCountsIfItIsTheFirstOutcome(t *testing.T) {
+func (both) TestASuccessAfterItsTimeOutCountsIfItIsTheFirstOutcome(t suite.T) {
 	f, release := startDeaf(t, 2)
 	assert.Contains(t, f.inspect(flow("a")).Calls[0].LastError, "no answer within 1ms")
 	release()
@@ -178,7 +183,7 @@ func TestASuccessAfterItsTimeOutCountsIfItIsTheFirstOutcome(t *testing.T) {
 	f.problems()
 }
 
-func TestASuccessAfterGivingUpIsListed(t *testing.T) {
+func (both) TestASuccessAfterGivingUpIsListed(t suite.T) {
 	f, release := startDeaf(t, 1)
 	release()
 	f.eventually(func() bool { return f.inspect(flow("a")).Late > 0 })
@@ -191,7 +196,7 @@ func TestASuccessAfterGivingUpIsListed(t *testing.T) {
 
 func TestAStalledDiskDoesNotLetLimitedAttemptsPileUp(t *testing.T) {
 	d := newDisk()
-	f := prepare(t, script{"work": startWork}.app(), on(d))
+	f := prepare(suite.Embedded(t), script{"work": startWork}.app(), on(d))
 	f.config.Calls[0] = f.config.Calls[0].PerSecond(10)
 	require.NoError(t, f.open())
 	f.publish(begins("a", 40, "work")...)

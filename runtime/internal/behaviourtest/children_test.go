@@ -1,19 +1,18 @@
 package behaviourtest
 
 import (
-	"testing"
-
 	"github.com/stretchr/testify/assert"
 
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
 func spawn(step *process.Step) { askFlow.For("child").Start(step, Open{"open"}) }
 
-func TestAnAskGoesToItsTagOrToTheSendersID(t *testing.T) {
+func (both) TestAnAskGoesToItsTagOrToTheSendersID(t suite.T) {
 	f := script{"ask": func(step *process.Step) {
 		askList.Start(step, Add{"own"})
 		askList.For("b").Start(step, Add{"tagged"})
@@ -26,7 +25,7 @@ func TestAnAskGoesToItsTagOrToTheSendersID(t *testing.T) {
 	assert.Equal(t, []string{"tagged"}, f.listed("b"))
 }
 
-func TestAChildAnswersItsParentAfterARestart(t *testing.T) {
+func (both) TestAChildAnswersItsParentAfterARestart(t suite.T) {
 	for text, want := range map[string]string{"answer": "yes", "end": "baton.no_answer", "fail": "test.no"} {
 		f := script{"spawn": spawn, "answer": emit("yes"), "end": end, "fail": fail}.start(t)
 		f.publish(Begin{"parent", "spawn"})
@@ -38,7 +37,7 @@ func TestAChildAnswersItsParentAfterARestart(t *testing.T) {
 	}
 }
 
-func TestStoppingAnAskStopsOnlyTheWaiting(t *testing.T) {
+func (both) TestStoppingAnAskStopsOnlyTheWaiting(t suite.T) {
 	f := script{"spawn": spawn, "stop": func(step *process.Step) { askFlow.For("child").Stop(step) }, "answer": emit("yes"), "end": end}.start(t)
 	f.publish(Begin{"parent", "spawn"})
 	f.publish(Note{"parent", "stop"})
@@ -49,7 +48,7 @@ func TestStoppingAnAskStopsOnlyTheWaiting(t *testing.T) {
 	assert.Equal(t, runtime.Running, f.status("child"))
 }
 
-func TestAParentIsTakenOverWithoutItsChild(t *testing.T) {
+func (both) TestAParentIsTakenOverWithoutItsChild(t suite.T) {
 	s := script{"spawn": spawn, "answer": emit("yes")}
 	v1, v2 := s.version(1), s.version(2)
 	f := start(t, runtime.App{list, v1, v2, keep(v1, v2)})

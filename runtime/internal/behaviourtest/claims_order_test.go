@@ -1,13 +1,12 @@
 package behaviourtest
 
 import (
-	"testing"
-
 	"github.com/baton/baton/process"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 )
 
 // The values are spread over the partitions, so that some keys answer only after a commit.
-func TestAnEventHeldForAClaimComesBeforeNewerOnes(t *testing.T) {
+func (both) TestAnEventHeldForAClaimComesBeforeNewerOnes(t suite.T) {
 	f := script{"claim": func(step *process.Step) { charge.Claim(step, "v"+step.ID()) }, "end": end}.start(t)
 	for _, id := range numbered("a", 8) {
 		f.publish(Hook{"v" + id, "held"})
@@ -16,7 +15,7 @@ func TestAnEventHeldForAClaimComesBeforeNewerOnes(t *testing.T) {
 	}
 }
 
-func TestAnEventHeldForAClaimKeepsItsPlaceWhenItParks(t *testing.T) {
+func (both) TestAnEventHeldForAClaimKeepsItsPlaceWhenItParks(t suite.T) {
 	s := script{"claim": func(step *process.Step) { charge.Claim(step, "v"+step.ID()) }, "end": end, "held": park}
 	f, ids := s.start(t), numbered("a", 8)
 	for _, id := range ids {

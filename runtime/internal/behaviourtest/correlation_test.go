@@ -1,20 +1,19 @@
 package behaviourtest
 
 import (
-	"testing"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 )
 
 func claim(value string) func(*process.Step) {
 	return func(step *process.Step) { charge.Claim(step, value) }
 }
 
-func TestAnEmptyIDMeansNotForThisProcess(t *testing.T) {
+func (both) TestAnEmptyIDMeansNotForThisProcess(t suite.T) {
 	f := script{}.start(t)
 	f.publish(Begin{}, Note{}, Hook{})
 	f.advance(2 * week)
@@ -22,7 +21,7 @@ func TestAnEmptyIDMeansNotForThisProcess(t *testing.T) {
 	f.problems()
 }
 
-func TestTheHighestVersionRoutes(t *testing.T) {
+func (both) TestTheHighestVersionRoutes(t suite.T) {
 	s := script{}
 	v1 := s.version(1, process.On(func(Extra) string { return "wrong" }, s.extra))
 	f := start(t, runtime.App{list, v1, s.version(2, process.On(Extra.id, s.extra))})
@@ -31,7 +30,7 @@ func TestTheHighestVersionRoutes(t *testing.T) {
 	f.saw("a", "begin", "routed")
 }
 
-func TestAnIDFunctionThatPanicsListsTheEvent(t *testing.T) {
+func (both) TestAnIDFunctionThatPanicsListsTheEvent(t suite.T) {
 	s := script{}
 	f := start(t, s.app(process.On(func(Extra) string { panic("boom") }, s.extra)))
 	f.publish(Begin{"a", "begin"}, Extra{"a", "routed"})
@@ -40,7 +39,7 @@ func TestAnIDFunctionThatPanicsListsTheEvent(t *testing.T) {
 	f.saw("a", "begin", "routed")
 }
 
-func TestASecondClaimantParksAfterItsStep(t *testing.T) {
+func (both) TestASecondClaimantParksAfterItsStep(t suite.T) {
 	f := script{"claim": claim("v"), "end": end}.start(t)
 	f.publish(Begin{"owner", "claim"})
 	f.publish(Begin{"rival", "claim"}, Hook{"v", "1"})
@@ -54,7 +53,7 @@ func TestASecondClaimantParksAfterItsStep(t *testing.T) {
 	f.saw("rival", "claim", "2")
 }
 
-func TestAClaimOutlastsItsInstanceButIsFreeToTake(t *testing.T) {
+func (both) TestAClaimOutlastsItsInstanceButIsFreeToTake(t suite.T) {
 	f := script{"claim": claim("v"), "end": end}.start(t)
 	f.publish(Begin{"a", "claim"}, Note{"a", "end"})
 	f.publish(Hook{"v", "late"})
@@ -65,7 +64,7 @@ func TestAClaimOutlastsItsInstanceButIsFreeToTake(t *testing.T) {
 	f.problems()
 }
 
-func TestReleaseForgetsAClaim(t *testing.T) {
+func (both) TestReleaseForgetsAClaim(t suite.T) {
 	f := script{"claim": claim("v"), "release": func(step *process.Step) { charge.Release(step, "v") }}.start(t)
 	f.publish(Begin{"a", "claim"}, Note{"a", "release"})
 	f.publish(Hook{"v", "held"})
@@ -74,7 +73,7 @@ func TestReleaseForgetsAClaim(t *testing.T) {
 	f.saw("b", "claim", "held")
 }
 
-func TestOfManyClaimantsExactlyOneWins(t *testing.T) {
+func (both) TestOfManyClaimantsExactlyOneWins(t suite.T) {
 	f := script{"claim": claim("v"), "end": end}.start(t)
 	f.publish(Begin{"former", "claim"}, Note{"former", "end"})
 	f.publish(each(numbered("c", 30), func(id string) any { return Begin{id, "claim"} })...)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -12,9 +11,10 @@ import (
 
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 )
 
-func TestALocalMessageDoesNotOvertakeAStoredOne(t *testing.T) {
+func (both) TestALocalMessageDoesNotOvertakeAStoredOne(t suite.T) {
 	s := script{
 		"flood": func(step *process.Step) {
 			for range 1024 { // What follows these no longer fits in the input's own batch.
@@ -30,7 +30,7 @@ func TestALocalMessageDoesNotOvertakeAStoredOne(t *testing.T) {
 	assert.Equal(t, []string{"first", "second"}, f.listed("l"))
 }
 
-func TestManyCommandsOfOneStepArriveOnceAndInOrder(t *testing.T) {
+func (both) TestManyCommandsOfOneStepArriveOnceAndInOrder(t suite.T) {
 	want := numbered("t", 1500)
 	s := script{"flood": func(step *process.Step) {
 		for _, text := range want {
@@ -46,9 +46,9 @@ func TestManyCommandsOfOneStepArriveOnceAndInOrder(t *testing.T) {
 	assert.Equal(t, runtime.Ended, f.status("a"))
 }
 
-func TestTwoStreamsThatTalkForEverBlockNoOther(t *testing.T) {
+func (both) TestTwoStreamsThatTalkForEverBlockNoOther(t suite.T) {
 	for _, n := range []int{1, 4} {
-		t.Run(fmt.Sprint(n, " partitions"), func(t *testing.T) {
+		t.Run(fmt.Sprint(n, " partitions"), func(t suite.T) {
 			var turns atomic.Int64
 			chatter := process.OnCommand(func(_ *texts, step *process.Step, c bounce) error {
 				turns.Add(1)
@@ -77,22 +77,22 @@ type bounce struct{ Back string }
 
 func (bounce) MessageName() string { return "test.Bounce" }
 
-func TestALongBacklogKeepsItsOrder(t *testing.T) {
+func (both) TestALongBacklogKeepsItsOrder(t suite.T) {
 	want := numbered("t", 200)
 	notes := each(want, func(text string) any { return Note{"a", text} })
-	t.Run("held for the start", func(t *testing.T) {
+	t.Run("held for the start", func(t suite.T) {
 		f := script{}.start(t)
 		f.publish(notes...)
 		f.publish(Begin{"a", "begin"}, Note{"a", "newer"})
 		f.saw("a", slices.Concat([]string{"begin"}, want, []string{"newer"})...)
 	})
-	t.Run("held for a claim", func(t *testing.T) {
+	t.Run("held for a claim", func(t suite.T) {
 		f := script{"claim": claim("v")}.start(t)
 		f.publish(each(want, func(text string) any { return Hook{"v", text} })...)
 		f.publish(Begin{"a", "claim"}, Hook{"v", "newer"})
 		f.saw("a", slices.Concat([]string{"claim"}, want, []string{"newer"})...)
 	})
-	t.Run("behind a parked input", func(t *testing.T) {
+	t.Run("behind a parked input", func(t suite.T) {
 		f := script{"bad": park}.start(t)
 		f.publish(Begin{"a", "begin"}, Note{"a", "bad"})
 		f.publish(notes...)
@@ -103,7 +103,7 @@ func TestALongBacklogKeepsItsOrder(t *testing.T) {
 	})
 }
 
-func TestAWideFanOutLosesNothing(t *testing.T) {
+func (both) TestAWideFanOutLosesNothing(t suite.T) {
 	tags := numbered("t", 40)
 	s := script{"fan": func(step *process.Step) {
 		for i, tag := range tags {
@@ -132,4 +132,26 @@ func TestAWideFanOutLosesNothing(t *testing.T) {
 	in := f.inspect(flow("a"))
 	assert.Equal(t, runtime.Ended, in.Status)
 	assert.Zero(t, len(in.Timers)+len(in.Calls)+len(in.Claims))
+}
+
+// The instance takes its held events a few at a time, and the commands arrive meanwhile.
+func (both) TestCommandsWaitInOrderWhileTheirInstanceTakesHeldEvents(t suite.T) {
+	held, commands := numbered("held", 300), numbered("command", 20)
+	for name, early := range map[string]func(id, text string) any{
+		"for the start": func(id, text string) any { return Note{id, text} },
+		"for a claim":   func(id, text string) any { return Hook{"v" + id, text} },
+	} {
+		t.Run(name, func(t suite.T) {
+			f := script{"claim": func(step *process.Step) { charge.Claim(step, "v"+step.ID()) }, "end": end}.start(t)
+			for _, id := range numbered("a", 6) {
+				f.publish(each(held, func(text string) any { return early(id, text) })...)
+				inputs := each(append(commands, "end"), func(text string) runtime.Input { return runtime.Command(id, Do{text}) })
+				_, err := f.Submit(f.ctx, slices.Insert(inputs, 0, runtime.Command(id, Open{"claim"}))...)
+				f.done(err)
+				f.saw(id, slices.Concat([]string{"claim"}, held, commands, []string{"end"})...)
+				assert.Zero(t, f.inspect(flow(id)).Late)
+			}
+			f.problems()
+		})
+	}
 }

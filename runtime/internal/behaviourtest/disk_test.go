@@ -39,7 +39,7 @@ func newDisk() *disk {
 func (d *disk) beforeSync(do func() error) { d.before.Store(&do) }
 
 // hold holds up every sync until release. held is closed at the first.
-func (d *disk) hold(t *testing.T) (held <-chan struct{}, release func()) {
+func (d *disk) hold(t testing.TB) (held <-chan struct{}, release func()) {
 	reached, released := make(chan struct{}), make(chan struct{})
 	reach, release := sync.OnceFunc(func() { close(reached) }), sync.OnceFunc(func() { close(released) })
 	t.Cleanup(release)

@@ -17,6 +17,7 @@ import (
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/runtime/internal/delivery"
 	"github.com/baton/baton/runtime/internal/dispatch"
 )
@@ -31,7 +32,7 @@ type crash struct {
 
 func TestACrashAtEverySyncLosesAndRepeatsNothing(t *testing.T) {
 	d := newDisk()
-	w := newWorkload(t, on(d))
+	w := newWorkload(suite.Embedded(t), on(d))
 	var mu sync.Mutex
 	var crashes []crash
 	d.beforeSync(func() error {
@@ -59,7 +60,7 @@ func TestACrashAtEverySyncLosesAndRepeatsNothing(t *testing.T) {
 }
 
 func (c crash) recover(t *testing.T) {
-	w := newWorkload(t, on(c.files))
+	w := newWorkload(suite.Embedded(t), on(c.files))
 	w.clock.Set(c.time)
 	require.NoError(t, w.open())
 	for key, receipt := range c.receipts {
@@ -70,7 +71,7 @@ func (c crash) recover(t *testing.T) {
 	w.check(c.attempts)
 }
 
-func TestOneActiveActorGivesTheSameResults(t *testing.T) {
+func (both) TestOneActiveActorGivesTheSameResults(t suite.T) {
 	for _, n := range []int{1, 4} {
 		w := newWorkload(t, partitions(n), func(c *runtime.Config) { c.MaxActive = 1 })
 		require.NoError(t, w.open())
@@ -112,7 +113,7 @@ func TestRepeatedAndReorderedParcelsChangeNothing(t *testing.T) {
 	for seed := range uint64(20) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			d := dispatch.NewSerial(seed)
-			w := newWorkload(t, func(c *runtime.Config) {
+			w := newWorkload(suite.Embedded(t), func(c *runtime.Config) {
 				c.Wiring.Dispatcher = d
 				c.Wiring.Transport = func(inner delivery.Transport) delivery.Transport {
 					return &unruly{Transport: inner, dispatcher: d, random: rand.New(rand.NewPCG(seed, 1))}
@@ -127,7 +128,7 @@ func TestRepeatedAndReorderedParcelsChangeNothing(t *testing.T) {
 
 func TestAFailedSyncAcknowledgesNothingAndFailsOnlyTheNode(t *testing.T) {
 	d := newDisk()
-	f := script{"work": startWork}.start(t, on(d))
+	f := script{"work": startWork}.start(suite.Embedded(t), on(d))
 	f.send("l", Add{"before"})
 	waited := background(func() error { return f.Wait(f.ctx, flow("other")) })
 	require.NoError(t, f.Err())
@@ -156,7 +157,7 @@ func TestAFailedSyncAcknowledgesNothingAndFailsOnlyTheNode(t *testing.T) {
 
 func TestNothingRevealsAWriteWhoseSyncIsHeldUp(t *testing.T) {
 	d := newDisk()
-	f := script{"go": func(step *process.Step) { emit("x")(step); startWork(step) }}.start(t, on(d))
+	f := script{"go": func(step *process.Step) { emit("x")(step); startWork(step) }}.start(suite.Embedded(t), on(d))
 	f.settle()
 	held, release := d.hold(t)
 	key := runtime.IdempotencyKey("k")
@@ -200,7 +201,7 @@ func TestNothingRevealsAWriteWhoseSyncIsHeldUp(t *testing.T) {
 
 func TestAHotKeyDoesNotCostOneSyncACommand(t *testing.T) {
 	d := newDisk()
-	f := script{}.start(t, on(d))
+	f := script{}.start(suite.Embedded(t), on(d))
 	f.settle()
 	const senders = 500
 	before := d.syncs.Load()

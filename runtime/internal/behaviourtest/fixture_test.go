@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
@@ -28,7 +29,8 @@ func epoch() time.Time { return time.Date(2030, 1, 1, 9, 0, 0, 0, time.UTC) }
 // fixture is a node on a clock that the test moves, with a fake service behind the call work.
 type fixture struct {
 	*runtime.Node
-	t       *testing.T
+	t       suite.T
+	site    *suite.Site
 	ctx     context.Context
 	app     runtime.App
 	config  runtime.Config
@@ -42,10 +44,10 @@ func partitions(n int) setting { return func(c *runtime.Config) { c.Partitions =
 func on(fs vfs.FS) setting     { return func(c *runtime.Config) { c.FS = fs } }
 
 // prepare returns a fixture that is not open yet.
-func prepare(t *testing.T, app runtime.App, settings ...setting) *fixture {
+func prepare(t suite.T, app runtime.App, settings ...setting) *fixture {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
-	f := &fixture{t: t, ctx: ctx, app: app, clock: runtime.NewManualClock(epoch()), service: &service{}}
+	f := &fixture{t: t, site: t.NewSite(), ctx: ctx, app: app, clock: runtime.NewManualClock(epoch()), service: &service{}}
 	f.config = runtime.Config{
 		Dir: "data", FS: vfs.NewMem(), Clock: f.clock, Partitions: 4, CacheBytes: 4 << 20,
 		Calls: []process.Binding{work.Bind(f.service.call)},
@@ -58,15 +60,18 @@ func prepare(t *testing.T, app runtime.App, settings ...setting) *fixture {
 
 // open is the one place where the suite opens a node.
 func (f *fixture) open() error {
-	node, err := runtime.Open(f.ctx, f.app, f.config)
+	node, err := f.site.Open(f.ctx, f.app, f.config)
 	if err == nil {
 		f.Node = node
-		f.t.Cleanup(func() { _ = node.Close() })
 	}
 	return err
 }
 
-func start(t *testing.T, app runtime.App, settings ...setting) *fixture {
+// Close and Stats cover every node of the site.
+func (f *fixture) Close() error         { return f.site.Close() }
+func (f *fixture) Stats() runtime.Stats { return f.site.Stats() }
+
+func start(t suite.T, app runtime.App, settings ...setting) *fixture {
 	t.Helper()
 	f := prepare(t, app, settings...)
 	require.NoError(t, f.open())
@@ -190,7 +195,7 @@ func background(do func() error) func() error {
 	return func() error { return <-result }
 }
 
-func collect[T any](t *testing.T, items iter.Seq2[T, error]) (all []T) {
+func collect[T any](t testing.TB, items iter.Seq2[T, error]) (all []T) {
 	t.Helper()
 	for item, err := range items {
 		require.NoError(t, err)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -17,6 +16,7 @@ import (
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
@@ -125,7 +125,7 @@ func (s script) app(more ...process.Rule[texts]) runtime.App {
 
 func (s script) extra(t *texts, step *process.Step, e Extra) { s.run(t, step, e.Text) }
 
-func (s script) start(t *testing.T, settings ...setting) *fixture {
+func (s script) start(t suite.T, settings ...setting) *fixture {
 	t.Helper()
 	return start(t, s.app(), settings...)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
@@ -31,7 +32,7 @@ func (nested) MessageName() string { return "test.Nested" }
 func (lossy) MessageName() string  { return "test.Lossy" }
 func (twin) MessageName() string   { return "test.Note" }
 
-func TestBadInputNamesItsCauseAndWritesNothing(t *testing.T) {
+func (both) TestBadInputNamesItsCauseAndWritesNothing(t suite.T) {
 	d := newDisk()
 	f := script{}.start(t, on(d))
 	f.settle()
@@ -71,7 +72,7 @@ func TestBadInputNamesItsCauseAndWritesNothing(t *testing.T) {
 	f.send(long[1:], Add{"at the limit"})
 }
 
-func TestOpenNamesEveryFaultAtOnceAndWritesNothing(t *testing.T) {
+func (both) TestOpenNamesEveryFaultAtOnceAndWritesNothing(t suite.T) {
 	s, ignore := script{}, func(*texts, *process.Step, string, error) {}
 	v1, v2 := s.version(1, process.On(Extra.id, s.extra)), s.version(2, process.On(Extra.id, s.extra).By(charge))
 	odd := process.Define("odd", 0,
@@ -104,7 +105,7 @@ func TestOpenNamesEveryFaultAtOnceAndWritesNothing(t *testing.T) {
 	assert.ErrorIs(t, err, os.ErrNotExist)
 }
 
-func TestOpenRefusesABuildThatCannotServeTheStore(t *testing.T) {
+func (both) TestOpenRefusesABuildThatCannotServeTheStore(t suite.T) {
 	f := start(t, runtime.App{list, orders[order](1)})
 	f.publish(Placed{"a"}, Placed{"b"})
 	require.NoError(t, f.Close())
@@ -125,7 +126,7 @@ func TestOpenRefusesABuildThatCannotServeTheStore(t *testing.T) {
 }
 
 func TestOpenRefusesANewerFormat(t *testing.T) {
-	f := prepare(t, runtime.App{list})
+	f := prepare(suite.Embedded(t), runtime.App{list})
 	store, err := journal.Open(f.config.Dir, journal.Options{FS: f.config.FS})
 	require.NoError(t, err)
 	format, err := (&storepb.Format{Version: journal.FormatVersion + 1}).MarshalVT()
@@ -145,7 +146,7 @@ func inDir(dir string) setting { return func(c *runtime.Config) { c.FS, c.Dir = 
 func TestOpenRefusesADirectoryInUse(t *testing.T) {
 	const variable = "BEHAVIOUR_TEST_DIR_IN_USE"
 	refused := func(dir string) {
-		err := prepare(t, runtime.App{list}, inDir(dir)).open()
+		err := prepare(suite.Embedded(t), runtime.App{list}, inDir(dir)).open()
 		require.ErrorIs(t, err, journal.ErrInUse)
 		require.ErrorContains(t, err, dir)
 	}
@@ -154,7 +155,7 @@ func TestOpenRefusesADirectoryInUse(t *testing.T) {
 		return
 	}
 	dir, link := t.TempDir(), filepath.Join(t.TempDir(), "link")
-	f := start(t, runtime.App{list}, inDir(dir))
+	f := start(suite.Embedded(t), runtime.App{list}, inDir(dir))
 	require.NoError(t, os.Symlink(dir, link))
 	refused(dir)
 	refused(link)

@@ -1,7 +1,6 @@
 package behaviourtest
 
 import (
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -10,6 +9,7 @@ import (
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 )
 
 // late returns the kinds of the late records in a flow's history, which its count must agree with.
@@ -31,7 +31,7 @@ func (f *fixture) firstVersion() runtime.VersionInfo {
 	return info.Versions[0]
 }
 
-func TestEarlyEventsAreHeldAndDeliveredInOrder(t *testing.T) {
+func (both) TestEarlyEventsAreHeldAndDeliveredInOrder(t suite.T) {
 	f := script{}.start(t)
 	f.publish(Note{"a", "1"}, Note{"a", "2"})
 	assert.Equal(t, runtime.NotStarted, f.status("a"))
@@ -42,7 +42,7 @@ func TestEarlyEventsAreHeldAndDeliveredInOrder(t *testing.T) {
 	f.problems()
 }
 
-func TestAnUnmatchedEventCanBeRetriedOrDismissed(t *testing.T) {
+func (both) TestAnUnmatchedEventCanBeRetriedOrDismissed(t suite.T) {
 	f := script{"claim": claim("v")}.start(t)
 	f.publish(Note{"a", "by ID"}, Hook{"v", "by key"}, Note{"b", "dismissed"})
 	f.advance(week)
@@ -60,7 +60,7 @@ func TestAnUnmatchedEventCanBeRetriedOrDismissed(t *testing.T) {
 	f.problems()
 }
 
-func TestAnEventForAnotherVersionIsHeldUntilTheHandoffOrTheEnd(t *testing.T) {
+func (both) TestAnEventForAnotherVersionIsHeldUntilTheHandoffOrTheEnd(t suite.T) {
 	s := script{"end": end}
 	extraCommand := process.OnCommand(func(*texts, *process.Step, bounce) error { return nil })
 	v1, v2 := s.version(1), s.version(2, process.On(Extra.id, s.extra), extraCommand)
@@ -76,7 +76,7 @@ func TestAnEventForAnotherVersionIsHeldUntilTheHandoffOrTheEnd(t *testing.T) {
 	assert.Equal(t, []journal.Kind{journal.EventReceived}, f.late("b"))
 }
 
-func TestNoHoldCountsAndSkips(t *testing.T) {
+func (both) TestNoHoldCountsAndSkips(t suite.T) {
 	s := script{"claim": claim("v")}
 	for name, rule := range map[string]process.Rule[texts]{"a": process.On(Extra.id, s.extra), "v": process.On(Extra.id, s.extra).By(charge)} {
 		f := start(t, s.app(rule.NoHold()))
@@ -90,7 +90,7 @@ func TestNoHoldCountsAndSkips(t *testing.T) {
 	}
 }
 
-func TestACommandIsNeverHeldAndARejectedStartStartsNothing(t *testing.T) {
+func (both) TestACommandIsNeverHeldAndARejectedStartStartsNothing(t suite.T) {
 	f := script{}.start(t)
 	require.ErrorIs(t, f.try("a", Do{"early"}), process.ErrNotStarted)
 	require.ErrorIs(t, f.try("a", Open{"no"}), errNo)
@@ -100,7 +100,7 @@ func TestACommandIsNeverHeldAndARejectedStartStartsNothing(t *testing.T) {
 	f.saw("a", "open")
 }
 
-func TestAStartRuleRunsOnlyWhenNoInstanceDoes(t *testing.T) {
+func (both) TestAStartRuleRunsOnlyWhenNoInstanceDoes(t suite.T) {
 	s := script{}
 	starts := process.StartOn(Extra.id, func(state *texts, step *process.Step, _ Extra) { s.run(state, step, "started") })
 	f := start(t, s.app(starts, process.On(Extra.id, s.extra)))
@@ -109,7 +109,7 @@ func TestAStartRuleRunsOnlyWhenNoInstanceDoes(t *testing.T) {
 	assert.Empty(t, f.late("a"))
 }
 
-func TestLateMessagesAreCountedAndShown(t *testing.T) {
+func (both) TestLateMessagesAreCountedAndShown(t suite.T) {
 	f := script{"end": end}.start(t)
 	f.publish(Begin{"a", "begin"}, Begin{"a", "again"})
 	assert.ErrorIs(t, f.try("a", Open{"again"}), process.ErrStarted)
@@ -125,7 +125,7 @@ func TestLateMessagesAreCountedAndShown(t *testing.T) {
 	assert.Equal(t, 6, f.firstVersion().Late)
 }
 
-func TestStragglersOfOneRunNeverReachTheNext(t *testing.T) {
+func (both) TestStragglersOfOneRunNeverReachTheNext(t suite.T) {
 	s := script{"claim": claim("v"), "end": end}
 	f := start(t, runtime.App{list, s.version(1).Cyclic()})
 	f.publish(Begin{"a", "claim"}, Note{"a", "end"}, Note{"a", "between"}, Begin{"a", "second"})
@@ -134,7 +134,7 @@ func TestStragglersOfOneRunNeverReachTheNext(t *testing.T) {
 	assert.Len(t, f.late("a"), 2)
 }
 
-func TestEndAndFailStopTheTimers(t *testing.T) {
+func (both) TestEndAndFailStopTheTimers(t suite.T) {
 	f := script{"set": startAlarm, "end": end, "fail": fail}.start(t)
 	f.publish(Begin{"a", "set"}, Note{"a", "end"}, Begin{"b", "set"}, Note{"b", "fail"})
 	f.advance(2 * time.Hour)
@@ -144,7 +144,7 @@ func TestEndAndFailStopTheTimers(t *testing.T) {
 	assert.Equal(t, 2, f.count(runtime.Query{Status: runtime.Ended}))
 }
 
-func TestAnEndCompletesOnceCommandsAndFiredCallsAreDone(t *testing.T) {
+func (both) TestAnEndCompletesOnceCommandsAndFiredCallsAreDone(t suite.T) {
 	s := script{
 		"bad":   park,
 		"sends": func(step *process.Step) { step.Send("parked", Do{"x"}); step.End() },
@@ -162,7 +162,7 @@ func TestAnEndCompletesOnceCommandsAndFiredCallsAreDone(t *testing.T) {
 	assert.Equal(t, 2, f.count(runtime.Query{Status: runtime.Ended}))
 }
 
-func TestEndingWithAnOpenCallParksUnlessItIsStopped(t *testing.T) {
+func (both) TestEndingWithAnOpenCallParksUnlessItIsStopped(t suite.T) {
 	f := script{"work": startWork, "end": end, "stop": func(step *process.Step) { work.Stop(step); step.End() }}.start(t)
 	release := f.service.hang()
 	for id, text := range map[string]string{"a": "end", "b": "stop"} {

@@ -12,9 +12,10 @@ import (
 
 	"github.com/baton/baton/actors"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 )
 
-func TestIdleActorsArePassivatedAndComeBackWhole(t *testing.T) {
+func (both) TestIdleActorsArePassivatedAndComeBackWhole(t suite.T) {
 	f := script{}.start(t, func(c *runtime.Config) { c.PassivateAfter = time.Minute })
 	f.send("a", Open{"1"})
 	f.send("l", Add{"1"})
@@ -28,7 +29,7 @@ func TestIdleActorsArePassivatedAndComeBackWhole(t *testing.T) {
 	assert.Equal(t, []string{"1", "2"}, f.listed("l"))
 }
 
-func TestAHalfAppliedDecisionLeavesNoTrace(t *testing.T) {
+func (both) TestAHalfAppliedDecisionLeavesNoTrace(t suite.T) {
 	fragile := actors.Define("list",
 		actors.Decide(func(s texts, d *actors.Decision, c Add) error {
 			d.Emit(Added{strings.Join(s.Texts, "") + c.Text})
@@ -45,8 +46,9 @@ func TestAHalfAppliedDecisionLeavesNoTrace(t *testing.T) {
 	assert.Equal(t, []string{"a", "ab"}, f.listed("l"))
 }
 
-func TestCloseAnswersWaitersEndsAttemptsAndLeavesNoGoroutine(t *testing.T) {
+func (both) TestCloseAnswersWaitersEndsAttemptsAndLeavesNoGoroutine(t suite.T) {
 	f := prepare(t, script{"work": startWork}.app())
+	f.site.Size = 1 // Another would take the calls over, and make attempts of its own.
 	f.service.hang()
 	label := time.Now().Format(time.RFC3339Nano)
 	// Every goroutine that the node starts inherits the label.
@@ -77,7 +79,7 @@ func TestCloseAnswersWaitersEndsAttemptsAndLeavesNoGoroutine(t *testing.T) {
 	assert.Len(t, f.service.keys(), 20)
 }
 
-func TestCloseUnderLoadAnswersEachCommandTruly(t *testing.T) {
+func (both) TestCloseUnderLoadAnswersEachCommandTruly(t suite.T) {
 	f := script{}.start(t)
 	var waits []func() error
 	accepted := make([]int, 16)
@@ -104,7 +106,7 @@ func TestCloseUnderLoadAnswersEachCommandTruly(t *testing.T) {
 
 func TestAFullNodeHasCallersWaitAndThenTryAgain(t *testing.T) {
 	d := newDisk()
-	f := script{}.start(t, on(d), func(c *runtime.Config) { c.AdmitBytes = 2000 })
+	f := script{}.start(suite.Embedded(t), on(d), func(c *runtime.Config) { c.AdmitBytes = 2000 })
 	f.settle()
 	held, release := d.hold(t)
 	first := background(func() error { return f.try("l", Add{"first"}) })

@@ -1,7 +1,6 @@
 package behaviourtest
 
 import (
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -9,11 +8,12 @@ import (
 
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 )
 
 func park(step *process.Step) { step.Park(errBroken) }
 
-func TestAFailedStepIsDiscardedAndParks(t *testing.T) {
+func (both) TestAFailedStepIsDiscardedAndParks(t suite.T) {
 	for reason, wrong := range map[string]func(*process.Step){
 		"broken":        park,
 		"panic: boom":   func(*process.Step) { panic("boom") },
@@ -31,7 +31,7 @@ func TestAFailedStepIsDiscardedAndParks(t *testing.T) {
 			}
 		},
 	} {
-		t.Run(reason, func(t *testing.T) {
+		t.Run(reason, func(t suite.T) {
 			s := script{"bad": func(step *process.Step) { step.Send("l", Add{"x"}); work.Fire(step, ""); wrong(step) }}
 			f := s.start(t, func(c *runtime.Config) { c.Limits.Turn = 10_000 })
 			f.send("a", Open{"open"})
@@ -49,14 +49,14 @@ func TestAFailedStepIsDiscardedAndParks(t *testing.T) {
 	}
 }
 
-func TestAStatePastItsLimitParks(t *testing.T) {
+func (both) TestAStatePastItsLimitParks(t suite.T) {
 	f := script{}.start(t, func(c *runtime.Config) { c.Limits.State = 30 })
 	f.publish(Begin{"a", "begin"}, Note{"a", "a text that no longer fits"})
 	assert.Contains(t, f.problems(runtime.ParkedInstance)[0].Reason, "Limits.State")
 }
 
 // parked returns a flow "a" that has parked on "bad", with an event, a command and a timer behind it.
-func parked(t *testing.T) (*fixture, script) {
+func parked(t suite.T) (*fixture, script) {
 	s := script{"set": startAlarm, "bad": park, "sends": func(step *process.Step) { step.Send("a", Do{"command"}) }}
 	f := s.start(t)
 	f.publish(Begin{"a", "set"}, Note{"a", "bad"}, Note{"a", "event"})
@@ -66,7 +66,7 @@ func parked(t *testing.T) (*fixture, script) {
 	return f, script{"set": startAlarm}
 }
 
-func TestAParkedInstanceRefusesOutsideCommands(t *testing.T) {
+func (both) TestAParkedInstanceRefusesOutsideCommands(t suite.T) {
 	f, _ := parked(t)
 	err := f.try("a", Do{"outside"}, runtime.IdempotencyKey("k"))
 	require.ErrorIs(t, err, runtime.ErrParked)
@@ -77,7 +77,7 @@ func TestAParkedInstanceRefusesOutsideCommands(t *testing.T) {
 	assert.Contains(t, f.seen("a"), "outside")
 }
 
-func TestResumeOffersTheInputAgain(t *testing.T) {
+func (both) TestResumeOffersTheInputAgain(t suite.T) {
 	f, mended := parked(t)
 	f.done(f.Resume(f.ctx, flow("a")))
 	f.problems(runtime.ParkedInstance)
@@ -87,7 +87,7 @@ func TestResumeOffersTheInputAgain(t *testing.T) {
 	f.problems()
 }
 
-func TestSkipAtDropsOneInputOnly(t *testing.T) {
+func (both) TestSkipAtDropsOneInputOnly(t suite.T) {
 	f, _ := parked(t)
 	f.publish(Note{"a", "bad"})
 	seq := f.inspect(flow("a")).Seq
@@ -96,7 +96,7 @@ func TestSkipAtDropsOneInputOnly(t *testing.T) {
 	assert.Equal(t, runtime.Parked, f.status("a"))
 }
 
-func TestTerminateEndsAParkedInstance(t *testing.T) {
+func (both) TestTerminateEndsAParkedInstance(t suite.T) {
 	f, _ := parked(t)
 	f.done(f.Terminate(f.ctx, flow("a")))
 	f.saw("a", "set")
@@ -106,7 +106,7 @@ func TestTerminateEndsAParkedInstance(t *testing.T) {
 	f.problems()
 }
 
-func TestAnErrorOnAnotherInstancesCommandParksTheReceiver(t *testing.T) {
+func (both) TestAnErrorOnAnotherInstancesCommandParksTheReceiver(t suite.T) {
 	f := script{"sends": func(step *process.Step) { step.Send("a", Do{"broken"}) }}.start(t)
 	f.publish(Begin{"a", "begin"})
 	f.publish(Begin{"sender", "sends"})
@@ -115,7 +115,7 @@ func TestAnErrorOnAnotherInstancesCommandParksTheReceiver(t *testing.T) {
 	f.saw("sender", "sends", "broken=baton.skipped")
 }
 
-func TestAnInstanceThatParksOnItsStartKeepsItsHeldEvents(t *testing.T) {
+func (both) TestAnInstanceThatParksOnItsStartKeepsItsHeldEvents(t suite.T) {
 	f := script{"bad": park}.start(t)
 	f.publish(Note{"a", "early"}, Begin{"a", "bad"}, Note{"a", "behind"})
 	f.advance(2 * week)
@@ -125,7 +125,7 @@ func TestAnInstanceThatParksOnItsStartKeepsItsHeldEvents(t *testing.T) {
 	f.saw("a", "bad", "early", "behind")
 }
 
-func TestResumeRunsAFailedCallAgainUnderItsKey(t *testing.T) {
+func (both) TestResumeRunsAFailedCallAgainUnderItsKey(t suite.T) {
 	f := script{"work": startWork, "work=baton.gave_up": park}.start(t)
 	f.service.fail(errBroken)
 	f.publish(Begin{"a", "work"})

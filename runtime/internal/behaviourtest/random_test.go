@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/runtime/internal/dispatch"
 )
 
@@ -63,7 +64,7 @@ func randomStep(r *rand.Rand, step *process.Step) {
 	}
 }
 
-func newMonkey(t *testing.T, seed uint64) *monkey {
+func newMonkey(t suite.T, seed uint64) *monkey {
 	s := script{}
 	for i, text := range numbered("", monkeyMoves) {
 		s[text] = func(step *process.Step) { randomStep(rand.New(rand.NewPCG(seed, uint64(i))), step) }
@@ -158,7 +159,7 @@ func (m *monkey) checkFlow(id string) (taken []int) {
 func TestNoEventVanishesOrRepeatsWhateverRulesAndOperatorsDo(t *testing.T) {
 	for seed := range uint64(20) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			m := newMonkey(t, seed)
+			m := newMonkey(suite.Embedded(t), seed)
 			for range monkeyMoves {
 				m.move()
 			}

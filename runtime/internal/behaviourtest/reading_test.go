@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -14,6 +13,7 @@ import (
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 )
 
 // pages returns the IDs that a query chooses, read page by page.
@@ -30,7 +30,7 @@ func (f *fixture) pages(q runtime.Query) (ids []string) {
 	}
 }
 
-func TestListingAndCountingAgreeWithWhatHappened(t *testing.T) {
+func (both) TestListingAndCountingAgreeWithWhatHappened(t suite.T) {
 	s := script{"parked": park, "ended": end}
 	versions := []*process.Version[texts]{s.version(1), s.version(2)}
 	f := start(t, runtime.App{list, versions[0], versions[1]})
@@ -64,7 +64,7 @@ func TestListingAndCountingAgreeWithWhatHappened(t *testing.T) {
 	}
 }
 
-func TestABadQueryIsRefused(t *testing.T) {
+func (both) TestABadQueryIsRefused(t suite.T) {
 	f := script{}.start(t)
 	for q, want := range map[runtime.Query]error{
 		{Process: "other"}: runtime.ErrNotFound, {Process: "flow", Version: 9}: runtime.ErrNotFound,
@@ -75,7 +75,7 @@ func TestABadQueryIsRefused(t *testing.T) {
 	}
 }
 
-func TestEnvelopesChainEverythingThatFollowsFromAnInput(t *testing.T) {
+func (both) TestEnvelopesChainEverythingThatFollowsFromAnInput(t suite.T) {
 	s := script{"set": startAlarm, "alarm": startWork, "work=ok": func(step *process.Step) { step.Send("l", Add{"x"}) }}
 	for want, options := range map[string][]runtime.Option{"outside/world/1": nil, "mine": {runtime.CorrelationID("mine")}} {
 		f, metadata := s.start(t), map[string]string{"user": "u-1"}
@@ -103,7 +103,7 @@ func TestEnvelopesChainEverythingThatFollowsFromAnInput(t *testing.T) {
 	}
 }
 
-func TestAStreamReadsBothWaysAcrossPages(t *testing.T) {
+func (both) TestAStreamReadsBothWaysAcrossPages(t suite.T) {
 	f := script{}.start(t)
 	f.publish(each(numbered("t", 700), func(text string) any { return Done{text} })...)
 	forward, backward := f.history(outside()), collect(t, f.Backward(f.ctx, outside(), 0))
@@ -113,7 +113,7 @@ func TestAStreamReadsBothWaysAcrossPages(t *testing.T) {
 	assert.Equal(t, forward, f.everything())
 }
 
-func TestAnOriginStopsTheBackwardRead(t *testing.T) {
+func (both) TestAnOriginStopsTheBackwardRead(t suite.T) {
 	var applied atomic.Int32
 	cyclic := actors.Define("list",
 		actors.Decide(add), actors.Decide(func(_ texts, d *actors.Decision, c Open) error { d.Emit(Done(c)); return nil }),
@@ -134,7 +134,7 @@ func TestAnOriginStopsTheBackwardRead(t *testing.T) {
 	assert.EqualValues(t, 7, seq)
 }
 
-func TestRetentionRemovesOnlyWhatEndedLongAgo(t *testing.T) {
+func (both) TestRetentionRemovesOnlyWhatEndedLongAgo(t suite.T) {
 	f := script{"end": end}.start(t, func(c *runtime.Config) { c.RetainEndedFor = day })
 	f.publish(Begin{"old", "begin"}, Begin{"recent", "begin"}, Begin{"live", "begin"})
 	f.publish(slices.Repeat([]any{Note{"old", ""}}, 600)...) // More turns than one purge takes.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/require"
+
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 )
 
 // Until a directory is synced, a power loss may keep any of its new entries without the others.
@@ -13,7 +15,7 @@ func TestAStoreOpensAfterACrashDuringOpen(t *testing.T) {
 	for name, stored := range map[string][]string{"new": nil, "in use": {"x"}} {
 		t.Run(name, func(t *testing.T) {
 			d := newDisk()
-			f := prepare(t, script{}.app(), on(d))
+			f := prepare(suite.Embedded(t), script{}.app(), on(d))
 			for _, text := range stored {
 				require.NoError(t, f.open())
 				f.send("l", Add{text})

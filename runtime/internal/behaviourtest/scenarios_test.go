@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
@@ -60,7 +61,7 @@ type (
 
 func (renamedPlaced) MessageName() string { return "test.Placed" }
 
-func TestRenamedGoTypesStillCancelOnce(t *testing.T) {
+func (both) TestRenamedGoTypesStillCancelOnce(t suite.T) {
 	f := start(t, runtime.App{list, orders[order](1)})
 	f.publish(Placed{"o"})
 	f.redeploy(runtime.App{list, process.Define("order", 1,
@@ -71,7 +72,7 @@ func TestRenamedGoTypesStillCancelOnce(t *testing.T) {
 	f.depot("o", "cancel")
 }
 
-func TestAPaidOrderIsNeverCancelled(t *testing.T) {
+func (both) TestAPaidOrderIsNeverCancelled(t suite.T) {
 	f := start(t, runtime.App{list, orders[order](1)})
 	f.publish(Placed{"o"})
 	f.advance(time.Minute)
@@ -82,7 +83,7 @@ func TestAPaidOrderIsNeverCancelled(t *testing.T) {
 	assert.Equal(t, 1, f.count(runtime.Query{}))
 }
 
-func TestPaidAtTheDeadlineShipsOrCancels(t *testing.T) {
+func (both) TestPaidAtTheDeadlineShipsOrCancels(t suite.T) {
 	f, ids := start(t, runtime.App{list, orders[order](1)}), numbered("o", 100)
 	f.publish(each(ids, func(id string) any { return Placed{id} })...)
 	moved := background(func() error { f.clock.Advance(30 * time.Minute); return nil })
@@ -94,7 +95,7 @@ func TestPaidAtTheDeadlineShipsOrCancels(t *testing.T) {
 	assert.Equal(t, len(ids), f.count(runtime.Query{Status: runtime.Ended}))
 }
 
-func TestAThousandCommandsThatAreAnsweredAtOnceAllFinish(t *testing.T) {
+func (both) TestAThousandCommandsThatAreAnsweredAtOnceAllFinish(t suite.T) {
 	f := script{"ask": func(step *process.Step) { askList.Start(step, Add{"x"}) }, "list=x": end}.start(t)
 	f.publish(each(numbered("a", 1000), func(id string) any { return Begin{id, "ask"} })...)
 	assert.Equal(t, 1000, f.count(runtime.Query{Status: runtime.Ended}))
@@ -108,12 +109,12 @@ func TestNoCommandEscapesACrashBeforeTheFirstCommit(t *testing.T) {
 			step.Send(id, Add{"x"})
 		}
 	}}
-	f := s.start(t, on(d))
+	f := s.start(suite.Embedded(t), on(d))
 	f.settle()
 	held, release := d.hold(t)
 	sent := background(func() error { return f.try("a", Open{"go"}) })
 	<-held
-	after := s.start(t, on(d.crash(0, 0)))
+	after := s.start(suite.Embedded(t), on(d.crash(0, 0)))
 	after.settle()
 	assert.Empty(t, f.service.made())
 	assert.Empty(t, after.everything())
@@ -121,7 +122,7 @@ func TestNoCommandEscapesACrashBeforeTheFirstCommit(t *testing.T) {
 	require.NoError(t, sent())
 }
 
-func TestOneCommitThatPlacesBooksAndDeliversIsSeenWhole(t *testing.T) {
+func (both) TestOneCommitThatPlacesBooksAndDeliversIsSeenWhole(t suite.T) {
 	s := script{"booked": func(step *process.Step) { charge.Claim(step, "s"+step.ID()) }}
 	s["all"] = func(step *process.Step) {
 		id := "o" + step.ID()
@@ -137,7 +138,7 @@ func TestOneCommitThatPlacesBooksAndDeliversIsSeenWhole(t *testing.T) {
 	}
 }
 
-func TestPaidForAnOrderNeverPlacedIsHeldThenUnmatched(t *testing.T) {
+func (both) TestPaidForAnOrderNeverPlacedIsHeldThenUnmatched(t suite.T) {
 	v := orders[order](1)
 	f := start(t, runtime.App{list, v})
 	f.publish(Paid{"o"})
@@ -150,7 +151,7 @@ func TestPaidForAnOrderNeverPlacedIsHeldThenUnmatched(t *testing.T) {
 	assert.Equal(t, "test.Paid", problem.Message.Type)
 }
 
-func TestOneOrderInAHundredPanicsAndIsMendedByTakeover(t *testing.T) {
+func (both) TestOneOrderInAHundredPanicsAndIsMendedByTakeover(t suite.T) {
 	v1 := orders(1, process.On(Extra.id, func(_ *order, step *process.Step, e Extra) {
 		if e.ID == "o7" {
 			panic("boom")
@@ -176,7 +177,7 @@ func TestOneOrderInAHundredPanicsAndIsMendedByTakeover(t *testing.T) {
 	assert.Equal(t, 100, f.count(runtime.Query{Status: runtime.Ended}))
 }
 
-func TestARejectedShipmentIsCompensatedOnce(t *testing.T) {
+func (both) TestARejectedShipmentIsCompensatedOnce(t suite.T) {
 	// The carrier is a flow. While it is parked it queues the command, which leaves room for the takeover.
 	v1 := orders(1,
 		process.On(Extra.id, func(_ *order, step *process.Step, _ Extra) { step.Send("carrier", Do{"no shipping"}) }),
@@ -198,7 +199,7 @@ func TestARejectedShipmentIsCompensatedOnce(t *testing.T) {
 	f.depot("moved", "2: no")
 }
 
-func TestAMovedTimerFiresOnlyAtItsNewTime(t *testing.T) {
+func (both) TestAMovedTimerFiresOnlyAtItsNewTime(t suite.T) {
 	v := orders[order](1)
 	f := start(t, runtime.App{list, v})
 	f.publish(Placed{"o"})
@@ -211,7 +212,7 @@ func TestAMovedTimerFiresOnlyAtItsNewTime(t *testing.T) {
 	assert.ErrorIs(t, f.MoveTimer(f.ctx, v.Stream("o"), expiry, epoch()), runtime.ErrNotFound)
 }
 
-func TestACyclicInstanceStartsAfreshAfterARestart(t *testing.T) {
+func (both) TestACyclicInstanceStartsAfreshAfterARestart(t suite.T) {
 	f := start(t, runtime.App{list, script{"set": startAlarm, "end": end}.version(1).Cyclic()})
 	f.publish(Begin{"a", "set"})
 	f.restart(0)

@@ -1,7 +1,6 @@
 package behaviourtest
 
 import (
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 )
 
 const day = 24 * time.Hour
@@ -20,7 +20,7 @@ func berlin(times string) *process.Schedule {
 	})
 }
 
-func startAt(t *testing.T, at time.Time, schedule *process.Schedule) *fixture {
+func startAt(t suite.T, at time.Time, schedule *process.Schedule) *fixture {
 	f := prepare(t, append(script{}.app(), schedule))
 	f.clock.Set(at)
 	require.NoError(t, f.open())
@@ -34,7 +34,7 @@ func (f *fixture) ran(want ...string) {
 	assert.Equal(f.t, want, each(collect(f.t, f.Instances(f.ctx, runtime.Query{})), func(s runtime.Summary) string { return s.Stream.ID }))
 }
 
-func TestADailyScheduleRunsOnceOnBothDaylightSavingDays(t *testing.T) {
+func (both) TestADailyScheduleRunsOnceOnBothDaylightSavingDays(t suite.T) {
 	spring := startAt(t, time.Date(2030, 3, 30, 0, 0, 0, 0, time.UTC), berlin("30 2 * * *"))
 	spring.advance(3 * day)
 	spring.ran("03-30 02:30 CET", "03-31 03:30 CEST", "04-01 02:30 CEST")
@@ -46,7 +46,7 @@ func TestADailyScheduleRunsOnceOnBothDaylightSavingDays(t *testing.T) {
 	autumn.ran("10-26 02:30 CEST", "10-27 02:30 CEST", "10-28 02:30 CET")
 }
 
-func TestAnHourlyScheduleFollowsRealTime(t *testing.T) {
+func (both) TestAnHourlyScheduleFollowsRealTime(t suite.T) {
 	spring := startAt(t, time.Date(2030, 3, 31, 0, 0, 0, 0, time.UTC), berlin("30 * * * *"))
 	spring.advance(3 * time.Hour)
 	spring.ran("03-31 01:30 CET", "03-31 03:30 CEST", "03-31 04:30 CEST")
@@ -56,20 +56,20 @@ func TestAnHourlyScheduleFollowsRealTime(t *testing.T) {
 	autumn.ran("10-27 02:30 CEST", "10-27 02:30 CET", "10-27 03:30 CET")
 }
 
-func TestAfterDowntimeOnlyTheLatestTimeRuns(t *testing.T) {
+func (both) TestAfterDowntimeOnlyTheLatestTimeRuns(t suite.T) {
 	f := startAt(t, epoch(), berlin("30 2 * * *"))
 	f.restart(3 * day)
 	f.advance(day)
 	f.ran("01-04 02:30 CET", "01-05 02:30 CET")
 }
 
-func TestCatchUpRunsEveryMissedTime(t *testing.T) {
+func (both) TestCatchUpRunsEveryMissedTime(t suite.T) {
 	f := startAt(t, epoch(), berlin("30 2 * * *").CatchUp())
 	f.restart(3 * day)
 	f.ran("01-02 02:30 CET", "01-03 02:30 CET", "01-04 02:30 CET")
 }
 
-func TestAChangedOrRemovedScheduleDropsItsOldTimes(t *testing.T) {
+func (both) TestAChangedOrRemovedScheduleDropsItsOldTimes(t suite.T) {
 	f := startAt(t, epoch(), berlin("30 2 * * *"))
 	f.redeploy(append(script{}.app(), berlin("0 12 * * *")))
 	f.advance(day)
@@ -80,7 +80,7 @@ func TestAChangedOrRemovedScheduleDropsItsOldTimes(t *testing.T) {
 	f.ran("01-01 12:00 CET", "01-04 12:00 CET")
 }
 
-func TestARefusedScheduledCommandIsListedAndCanBeRetried(t *testing.T) {
+func (both) TestARefusedScheduledCommandIsListedAndCanBeRetried(t suite.T) {
 	f := startAt(t, epoch(), process.NewSchedule("runs", "@daily", "UTC", func(time.Time) (string, Do) { return "a", Do{"daily"} }))
 	f.advance(day)
 	f.send("a", Open{"open"})

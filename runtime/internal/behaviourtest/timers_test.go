@@ -2,16 +2,16 @@ package behaviourtest
 
 import (
 	"slices"
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 )
 
-func TestAStoppedOrReplacedTimerIsNeverDelivered(t *testing.T) {
+func (both) TestAStoppedOrReplacedTimerIsNeverDelivered(t suite.T) {
 	s := script{
 		"set": func(step *process.Step) {
 			for _, tag := range []string{"kept", "stopped", "replaced"} {
@@ -36,7 +36,7 @@ func TestAStoppedOrReplacedTimerIsNeverDelivered(t *testing.T) {
 	f.saw("b", "set", "change", "alarm:kept", "alarm:replaced")
 }
 
-func TestAnOverdueTimerFiresOnce(t *testing.T) {
+func (both) TestAnOverdueTimerFiresOnce(t suite.T) {
 	f := script{"set": startAlarm}.start(t)
 	f.publish(Begin{"a", "set"})
 	f.restart(59 * time.Minute)
@@ -46,7 +46,7 @@ func TestAnOverdueTimerFiresOnce(t *testing.T) {
 	f.saw("a", "set", "alarm")
 }
 
-func TestNowIsUTCAndNeverGoesBack(t *testing.T) {
+func (both) TestNowIsUTCAndNeverGoesBack(t suite.T) {
 	f := script{"tell": func(step *process.Step) { step.Send("l", Add{step.Now().Format(time.RFC3339)}) }}.start(t)
 	f.clock.Set(epoch().In(time.FixedZone("east", 3600)))
 	f.publish(Begin{"a", "tell"})
@@ -56,7 +56,7 @@ func TestNowIsUTCAndNeverGoesBack(t *testing.T) {
 	assert.Equal(t, epoch(), f.history(list.Stream("l"))[1].Time)
 }
 
-func TestMoreTimersThanMemoryKeepsFireOnceAndInOrder(t *testing.T) {
+func (both) TestMoreTimersThanMemoryKeepsFireOnceAndInOrder(t suite.T) {
 	tags := numbered("t", 1200)
 	const far process.Timer = "far"
 	s := script{

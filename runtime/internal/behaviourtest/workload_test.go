@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -15,6 +14,7 @@ import (
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 )
 
 const workloadOrders = 6
@@ -29,7 +29,7 @@ type workload struct {
 	receipts map[string]journal.Receipt // By idempotency key.
 }
 
-func newWorkload(t *testing.T, settings ...setting) *workload {
+func newWorkload(t suite.T, settings ...setting) *workload {
 	tell := func(step *process.Step, text string) { step.Send("hot", Add{text + " " + step.ID()}) }
 	s := script{
 		"placed": func(step *process.Step) {

@@ -2,17 +2,17 @@ package takeovertest
 
 import (
 	"fmt"
-	"testing"
 
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
 var claimGold = takeover.Define(v1, v2, doing(func(step *process.Step) { ticket.Claim(step, "gold") }))
 
-func TestAClaimStaysAcrossAHandoff(t *testing.T) {
+func (both) TestAClaimStaysAcrossAHandoff(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.publish(Begin{ID: "a", Claim: "gold"})
 	w.done(w.rollout(up, everyone), 1, 0)
@@ -21,14 +21,14 @@ func TestAClaimStaysAcrossAHandoff(t *testing.T) {
 	w.on("rival", 1, runtime.Parked)
 }
 
-func TestANewClaimGetsTheEventsThatWereHeldForIt(t *testing.T) {
+func (both) TestANewClaimGetsTheEventsThatWereHeldForIt(t suite.T) {
 	w := open(t, v1, v2, claimGold)
 	w.publish(Begin{ID: "a"}, Hit{"gold"})
 	w.done(w.rollout(claimGold, everyone), 1, 0)
 	w.Equal([]string{"2:hit gold"}, w.seen("a"))
 }
 
-func TestAHandoffIsRefusedIfItsClaimIsTaken(t *testing.T) {
+func (both) TestAHandoffIsRefusedIfItsClaimIsTaken(t suite.T) {
 	w := open(t, v1, v2, claimGold)
 	w.publish(Begin{ID: "owner", Claim: "gold"}, Begin{ID: "a"})
 	previewed := w.preview(claimGold, only("a"))["a"]
@@ -46,7 +46,7 @@ func TestAHandoffIsRefusedIfItsClaimIsTaken(t *testing.T) {
 	w.Empty(previewed.Claims, "one that would stay is shown with what it has now")
 }
 
-func TestARefusedHandoffGivesBackTheValuesThatItHadSecured(t *testing.T) {
+func (both) TestARefusedHandoffGivesBackTheValuesThatItHadSecured(t suite.T) {
 	plan := takeover.Define(v1, v2, doing(func(step *process.Step) {
 		ticket.Claim(step, "silver")
 		ticket.Claim(step, "gold")
@@ -58,9 +58,9 @@ func TestARefusedHandoffGivesBackTheValuesThatItHadSecured(t *testing.T) {
 	w.Equal([]string{"1:hit silver"}, w.seen("b"))
 }
 
-func TestOfManyHandoffsThatWantOneValueExactlyOneMoves(t *testing.T) {
+func (both) TestOfManyHandoffsThatWantOneValueExactlyOneMoves(t suite.T) {
 	for seed := range uint64(10) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+		t.Run(fmt.Sprint("seed ", seed), func(t suite.T) {
 			w := newWorld(t, seed)
 			w.deploy(v1)
 			w.begin("o", 6)
@@ -76,7 +76,7 @@ func TestOfManyHandoffsThatWantOneValueExactlyOneMoves(t *testing.T) {
 	}
 }
 
-func TestAdoptMendsAnInstanceParkedOnARefusedClaimByReleasingIt(t *testing.T) {
+func (both) TestAdoptMendsAnInstanceParkedOnARefusedClaimByReleasingIt(t suite.T) {
 	plan := takeover.Define(v1, v2, doing(func(step *process.Step) { ticket.Release(step, "gold") }))
 	w := open(t, v1, v2, plan)
 	w.publish(Begin{ID: "owner", Claim: "gold"})

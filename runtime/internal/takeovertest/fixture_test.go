@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync/atomic"
-	"testing"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -16,6 +15,7 @@ import (
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/runtime/internal/dispatch"
 	"github.com/baton/baton/runtime/internal/engine"
 )
@@ -25,24 +25,25 @@ var epoch = time.Date(2030, 1, 1, 9, 0, 0, 0, time.UTC)
 // world is a node with its disk, its clock and the outside world.
 type world struct {
 	*require.Assertions
-	t       *testing.T
+	t       suite.T
 	ctx     context.Context
+	site    *suite.Site
 	node    *runtime.Node
 	app     runtime.App
 	clock   *runtime.ManualClock
 	disk    *vfs.MemFS
 	service *service
-	// seed orders the engine's work. Zero runs it on real goroutines.
+	// seed orders the engine's work. With zero, and in a cluster, it runs on real goroutines.
 	seed uint64
 	// beforeWrite, if set, runs before each write or sync of Pebble's log.
 	beforeWrite atomic.Pointer[func()]
 }
 
 // newWorld returns a world whose node has not been opened.
-func newWorld(t *testing.T, seed uint64) *world {
+func newWorld(t suite.T, seed uint64) *world {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	w := &world{
-		Assertions: require.New(t), t: t, ctx: ctx, seed: seed,
+		Assertions: require.New(t), t: t, site: t.NewSite(), ctx: ctx, seed: seed,
 		clock: runtime.NewManualClock(epoch), disk: vfs.NewCrashableMem(), service: &service{},
 	}
 	t.Cleanup(func() {
@@ -53,7 +54,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 }
 
 // open returns a world whose node runs the definitions, with the first one promoted.
-func open(t *testing.T, first process.Definition, others ...messages.Definition) *world {
+func open(t suite.T, first process.Definition, others ...messages.Definition) *world {
 	w := newWorld(t, 1)
 	w.deploy(append(others, first)...)
 	w.promote(first)
@@ -64,7 +65,7 @@ func open(t *testing.T, first process.Definition, others ...messages.Definition)
 func (w *world) tryDeploy(build ...messages.Definition) error {
 	w.close()
 	wiring := engine.Wiring{Seed: w.seed, StoreID: "takeover", Intercept: w.service.intercept}
-	if w.seed != 0 {
+	if w.seed != 0 && !w.site.Clustered() {
 		wiring.Dispatcher = dispatch.NewSerial(w.seed)
 	}
 	watch := errorfs.InjectorFunc(func(op errorfs.Op) error {
@@ -73,7 +74,7 @@ func (w *world) tryDeploy(build ...messages.Definition) error {
 		}
 		return nil
 	})
-	node, err := runtime.Open(w.ctx, append(runtime.App{warehouse}, build...), runtime.Config{
+	node, err := w.site.Open(w.ctx, append(runtime.App{warehouse}, build...), runtime.Config{
 		Dir: "data", FS: errorfs.Wrap(w.disk, watch), Clock: w.clock, Partitions: 4, CacheBytes: 4 << 20,
 		Calls: []process.Binding{fetch.Bind(w.service.fetch)}, Wiring: wiring,
 	})
@@ -90,7 +91,7 @@ func (w *world) deploy(build ...messages.Definition) {
 
 func (w *world) close() {
 	if w.node != nil {
-		w.NoError(w.node.Close())
+		w.NoError(w.site.Close())
 		w.node = nil
 	}
 }
@@ -118,7 +119,7 @@ func (w *world) crashAtEveryWrite(work func(), check func(*world)) {
 	w.NotEmpty(disks, "the work wrote nothing")
 	keep()
 	for _, disk := range disks {
-		w.t.Run("crash", func(t *testing.T) {
+		w.t.Run("crash", func(t suite.T) {
 			after := newWorld(t, w.seed)
 			after.disk, after.app, after.clock = disk, w.app, runtime.NewManualClock(w.clock.Now())
 			check(after)

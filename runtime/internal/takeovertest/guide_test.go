@@ -3,9 +3,9 @@ package takeovertest
 import (
 	"context"
 	"fmt"
-	"testing"
 
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
@@ -32,7 +32,7 @@ func moveTheRest(ctx context.Context, rollout *runtime.Rollout) (runtime.Progres
 	return rollout.Wait(ctx)
 }
 
-func TestTheGuidesDeployOrderUnderTraffic(t *testing.T) {
+func (both) TestTheGuidesDeployOrderUnderTraffic(t suite.T) {
 	w := newWorld(t, 0)
 	w.deploy(orderV1)
 	ids := numbered("o", 300)

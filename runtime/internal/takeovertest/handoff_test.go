@@ -2,13 +2,13 @@ package takeovertest
 
 import (
 	"fmt"
-	"testing"
 	"time"
 
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
@@ -22,7 +22,7 @@ func decoded[M any](w *world, r journal.Record) M {
 	return m
 }
 
-func TestTheThreeRecordsShareACorrelationIDAndChainByCausation(t *testing.T) {
+func (both) TestTheThreeRecordsShareACorrelationIDAndChainByCausation(t suite.T) {
 	plan := takeover.Define(v1, v2, doing(func(step *process.Step) { step.Send(step.ID(), Cancel{}) }))
 	w := open(t, v1, v2, plan)
 	w.publish(Begin{ID: "a", Note: "hello"}, Begin{ID: "b"})
@@ -50,7 +50,7 @@ func TestTheThreeRecordsShareACorrelationIDAndChainByCausation(t *testing.T) {
 	w.Equal([]any{r.ID, before.Started}, []any{w.inspect("a").MovedBy, w.inspect("a").Started})
 }
 
-func TestAdoptIsTheNewVersionsFirstStep(t *testing.T) {
+func (both) TestAdoptIsTheNewVersionsFirstStep(t suite.T) {
 	plan := takeover.Define(v1, v2, doing(func(step *process.Step) {
 		ping.Stop(step)
 		pong.Start(step, time.Hour)
@@ -67,7 +67,7 @@ func TestAdoptIsTheNewVersionsFirstStep(t *testing.T) {
 	w.Equal([]string{"2:fetched x <nil>", "2:pong/"}, w.seen("a"))
 }
 
-func TestAdoptMayEndTheInstance(t *testing.T) {
+func (both) TestAdoptMayEndTheInstance(t suite.T) {
 	plan := takeover.Define(v1, v2, doing(func(step *process.Step) { finish(step, Cancel{}) }))
 	w := open(t, v1, v2, plan)
 	w.publish(Begin{ID: "a", Timers: deadlines{ping: time.Hour}})
@@ -78,7 +78,7 @@ func TestAdoptMayEndTheInstance(t *testing.T) {
 	w.Equal([]string{"cancel"}, w.handled("a"))
 }
 
-func TestAdoptReadsOnlyThePresentRunsHistory(t *testing.T) {
+func (both) TestAdoptReadsOnlyThePresentRunsHistory(t suite.T) {
 	from, to := v1.Cyclic(), v2.Cyclic()
 	plan := takeover.Define(from, to, func(h *takeover.Handoff, _ diary) (diary, error) {
 		first, err := takeover.First[Begin](h)
@@ -90,10 +90,10 @@ func TestAdoptReadsOnlyThePresentRunsHistory(t *testing.T) {
 	w.Equal([]string{"second run"}, w.seen("a"))
 }
 
-func TestAnOpenCallKeepsItsKeyAndAnswersToTheNewVersion(t *testing.T) {
+func (both) TestAnOpenCallKeepsItsKeyAndAnswersToTheNewVersion(t suite.T) {
 	for name, m := range map[string]mood{"in flight": hanging, "between attempts": failing} {
 		for _, crash := range []bool{false, true} {
-			t.Run(fmt.Sprint(name, ", crash ", crash), func(t *testing.T) {
+			t.Run(fmt.Sprint(name, ", crash ", crash), func(t suite.T) {
 				w := open(t, v1, v2, up)
 				w.service.set(m)
 				w.publish(Begin{ID: "a", Fetch: "x"})
@@ -112,7 +112,7 @@ func TestAnOpenCallKeepsItsKeyAndAnswersToTheNewVersion(t *testing.T) {
 	}
 }
 
-func TestAnOpenCallWithNoRuleKeepsTheInstanceUntilItIsAnswered(t *testing.T) {
+func (both) TestAnOpenCallWithNoRuleKeepsTheInstanceUntilItIsAnswered(t suite.T) {
 	to := scripted(2, "fetch")
 	plan := takeover.Define(v1, to, keep).Drop(fetch)
 	w := open(t, v1, to, plan)
@@ -125,7 +125,7 @@ func TestAnOpenCallWithNoRuleKeepsTheInstanceUntilItIsAnswered(t *testing.T) {
 	w.Equal([]string{"1:fetched x <nil>"}, w.seen("a"))
 }
 
-func TestAnAskIsAnsweredAfterBothSidesHaveMoved(t *testing.T) {
+func (both) TestAnAskIsAnsweredAfterBothSidesHaveMoved(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.publish(Begin{ID: "asked"})
 	w.publish(Begin{ID: "asker", Ask: "asked"})
@@ -141,7 +141,7 @@ func (w *world) pokeParked() {
 	w.Equal(1, w.inspect("sender").Unanswered)
 }
 
-func TestTheRejectionOfAnEarlierCommandReachesTheNewVersionOnce(t *testing.T) {
+func (both) TestTheRejectionOfAnEarlierCommandReachesTheNewVersionOnce(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.pokeParked()
 	w.done(w.rollout(up, only("sender")), 1, 0)
@@ -151,7 +151,7 @@ func TestTheRejectionOfAnEarlierCommandReachesTheNewVersionOnce(t *testing.T) {
 	w.Zero(w.inspect("sender").Unanswered)
 }
 
-func TestAnUnansweredCommandKeepsTheInstanceIfItsRejectionHasNoRule(t *testing.T) {
+func (both) TestAnUnansweredCommandKeepsTheInstanceIfItsRejectionHasNoRule(t suite.T) {
 	to := scripted(2, "Poke rejected")
 	plan := takeover.Define(v1, to, keep)
 	w := open(t, v1, to, plan)
@@ -163,7 +163,7 @@ func TestAnUnansweredCommandKeepsTheInstanceIfItsRejectionHasNoRule(t *testing.T
 	w.Equal([]string{"1:rejected"}, w.seen("sender"))
 }
 
-func TestEventsThatOnlyTheNewVersionTakesAreHeldUntilTheHandoff(t *testing.T) {
+func (both) TestEventsThatOnlyTheNewVersionTakesAreHeldUntilTheHandoff(t suite.T) {
 	from := scripted(1, "Extra")
 	plan := takeover.Define(from, v2, keep)
 	w := open(t, from, v2, plan)
@@ -175,7 +175,7 @@ func TestEventsThatOnlyTheNewVersionTakesAreHeldUntilTheHandoff(t *testing.T) {
 	w.Empty(w.inspect("a").Held)
 }
 
-func TestHeldMessagesOfADroppedTypeAreListedAsUnmatched(t *testing.T) {
+func (both) TestHeldMessagesOfADroppedTypeAreListedAsUnmatched(t suite.T) {
 	to := scripted(2, "Extra")
 	plan := takeover.Define(v1, to, keep).Drop(Extra{})
 	w := open(t, v1, to, plan)
@@ -188,7 +188,7 @@ func TestHeldMessagesOfADroppedTypeAreListedAsUnmatched(t *testing.T) {
 	}
 }
 
-func TestParentAndChildAreTakenOverAloneAndStayLinked(t *testing.T) {
+func (both) TestParentAndChildAreTakenOverAloneAndStayLinked(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.publish(Begin{ID: "parent", Spawn: "child"})
 	w.done(w.rollout(up, only("parent")), 1, 0)
@@ -198,7 +198,7 @@ func TestParentAndChildAreTakenOverAloneAndStayLinked(t *testing.T) {
 	w.Equal(stream("parent"), w.inspect("child").Parent)
 }
 
-func TestIdempotencyKeysKeepTheirAnswersAcrossAHandoff(t *testing.T) {
+func (both) TestIdempotencyKeysKeepTheirAnswersAcrossAHandoff(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.publish(Begin{ID: "a"})
 	send := func() journal.Receipt {

@@ -1,14 +1,13 @@
 package takeovertest
 
 import (
-	"testing"
-
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
-func TestAHandoffOvertakesAParkedInputAndTheNewVersionGetsIt(t *testing.T) {
+func (both) TestAHandoffOvertakesAParkedInputAndTheNewVersionGetsIt(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.publish(Begin{ID: "a", Note: "1"}, Do{ID: "a", Note: "2", PanicOn: 1}, Do{ID: "a", Note: "3", End: true})
 	w.on("a", 1, runtime.Parked)
@@ -18,7 +17,7 @@ func TestAHandoffOvertakesAParkedInputAndTheNewVersionGetsIt(t *testing.T) {
 	w.Empty(w.problems())
 }
 
-func TestALongBacklogIsWorkedOffInOrderAfterAHandoff(t *testing.T) {
+func (both) TestALongBacklogIsWorkedOffInOrderAfterAHandoff(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.publish(Begin{ID: "a"}, Do{ID: "a", PanicOn: 1})
 	publishEach(w, numbered("n", 200), func(note string) Do { return Do{ID: "a", Note: note} })
@@ -26,7 +25,7 @@ func TestALongBacklogIsWorkedOffInOrderAfterAHandoff(t *testing.T) {
 	w.Equal(numbered("2:n", 200), w.seen("a"))
 }
 
-func TestAnInstanceParkedAtItsStartStartsOnTheNewVersionWithoutAdopt(t *testing.T) {
+func (both) TestAnInstanceParkedAtItsStartStartsOnTheNewVersionWithoutAdopt(t suite.T) {
 	plan := takeover.Define(v1, v2, doing(func(*process.Step) { panic("there is no state to adopt") }))
 	w := open(t, v1, v2, plan)
 	w.publish(Do{ID: "a", Note: "early"}, Begin{ID: "a", Note: "start", PanicOn: 1}, Do{ID: "a", Note: "behind"})
@@ -37,7 +36,7 @@ func TestAnInstanceParkedAtItsStartStartsOnTheNewVersionWithoutAdopt(t *testing.
 	w.Zero(w.info(v1).Running + w.info(v1).Parked)
 }
 
-func TestAnInstanceParkedAtItsStartStaysIfTheNewVersionCannotStartOnThatInput(t *testing.T) {
+func (both) TestAnInstanceParkedAtItsStartStaysIfTheNewVersionCannotStartOnThatInput(t suite.T) {
 	to := scripted(2, "Begin")
 	plan := takeover.Define(v1, to, keep)
 	w := open(t, v1, to, plan)
@@ -48,7 +47,7 @@ func TestAnInstanceParkedAtItsStartStaysIfTheNewVersionCannotStartOnThatInput(t 
 	w.on("a", 1, runtime.Parked)
 }
 
-func TestAPinEndsWithTheInputThatItWasFor(t *testing.T) {
+func (both) TestAPinEndsWithTheInputThatItWasFor(t suite.T) {
 	parent := process.Define("parent", 1,
 		process.StartOn(func(e Placed) string { return e.Order }, func(_ *diary, step *process.Step, _ Placed) {
 			step.Send("child", Spawn{PanicOn: 1, RejectOn: 2})
@@ -67,7 +66,7 @@ func TestAPinEndsWithTheInputThatItWasFor(t *testing.T) {
 	w.on("child", 1, runtime.Running)
 }
 
-func TestAnInstanceThatParksAtItsStartBehindTheCursorIsOffered(t *testing.T) {
+func (both) TestAnInstanceThatParksAtItsStartBehindTheCursorIsOffered(t suite.T) {
 	w := open(t, v1, v2, up)
 	r := w.halfway(20)
 	publishEach(w, numbered("late", 20), func(id string) Begin { return Begin{ID: id, PanicOn: 1} })

@@ -1,15 +1,15 @@
 package takeovertest
 
 import (
-	"testing"
 	"time"
 
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/process"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
-func TestAPreviewWritesNothingAndAgreesWithTheRollout(t *testing.T) {
+func (both) TestAPreviewWritesNothingAndAgreesWithTheRollout(t suite.T) {
 	to := scripted(2, "pang")
 	plan := takeover.Define(v1, to, func(h *takeover.Handoff, d diary) (diary, error) {
 		actor(2).run(&d, h.Step, Do{Note: "adopted", Ship: "home", Claim: "ticket of " + h.ID()})
@@ -25,10 +25,14 @@ func TestAPreviewWritesNothingAndAgreesWithTheRollout(t *testing.T) {
 	options := takeover.Options{Percent: 60, IDs: ids[:40]}
 
 	fail := func() { t.Error("the preview wrote to the store") }
-	w.beforeWrite.Store(&fail)
+	if !w.site.Clustered() { // There each read moves its partition's place in the log, which is stored.
+		w.beforeWrite.Store(&fail)
+	}
+	before := w.feed()
 	results := w.preview(plan, options)
 	w.settle()
 	w.beforeWrite.Store(nil)
+	w.Equal(before, w.feed())
 
 	r := w.rollout(plan, options)
 	stayed := w.stayed(r)

@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
@@ -27,7 +28,7 @@ func TestNothingIsLostOrDoubledAmidRolloutsRollbacksAndCrashes(t *testing.T) {
 					t.Logf("repeat with: go test ./runtime/internal/takeovertest -seeds %d -run '%s$'", seed, t.Name())
 				}
 			})
-			s := &storm{world: newWorld(t, seed), random: rand.New(rand.NewPCG(seed, 2)), model: model{}}
+			s := &storm{world: newWorld(suite.Embedded(t), seed), random: rand.New(rand.NewPCG(seed, 2)), model: model{}}
 			s.deploy(stormBuild(false)...)
 			s.promote(stormVersions[0])
 			for range 80 {

@@ -7,6 +7,7 @@ import (
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
@@ -19,7 +20,7 @@ func (w *world) restored(id string) bool {
 	return decoded[*takeover.Completed](w, records[len(records)-1]).Restored
 }
 
-func TestExactRollbackNeedsNoPlanAndRewritesNoHistory(t *testing.T) {
+func (both) TestExactRollbackNeedsNoPlanAndRewritesNoHistory(t suite.T) {
 	plan := forgetting.RenameTimer(ping, pong).RenameTimer(pong, ping)
 	w := open(t, v1, v2, plan)
 	w.service.set(hanging)
@@ -44,7 +45,7 @@ func TestExactRollbackNeedsNoPlanAndRewritesNoHistory(t *testing.T) {
 	w.Equal([]string{"1:start", "1:fetched x <nil>", "1:ping/", "1:pong/"}, w.seen("a"))
 }
 
-func TestExactRollbackRenamesOnlyTheTimersThatWereRenamed(t *testing.T) {
+func (both) TestExactRollbackRenamesOnlyTheTimersThatWereRenamed(t suite.T) {
 	w := open(t, v1, v2, renaming)
 	w.publish(Begin{ID: "a", Timers: deadlines{ping.For("x"): time.Minute, pong.For("y"): time.Hour}})
 	before := w.timers("a")
@@ -52,7 +53,7 @@ func TestExactRollbackRenamesOnlyTheTimersThatWereRenamed(t *testing.T) {
 	w.Equal(before, w.timers("a"))
 }
 
-func TestExactRollbackOfAChainUndoesEachRename(t *testing.T) {
+func (both) TestExactRollbackOfAChainUndoesEachRename(t suite.T) {
 	plan := takeover.Chain(swapping, takeover.Define(v2, v3, keep).RenameTimer(pong, pang))
 	w := open(t, v1, v3, plan)
 	w.publish(Begin{ID: "a", Timers: deadlines{ping: time.Minute, pong: time.Hour}})
@@ -63,7 +64,7 @@ func TestExactRollbackOfAChainUndoesEachRename(t *testing.T) {
 	w.Equal(before, w.timers("a"))
 }
 
-func TestRollbackMendsAnInstanceThatTheNewVersionParked(t *testing.T) {
+func (both) TestRollbackMendsAnInstanceThatTheNewVersionParked(t suite.T) {
 	w := open(t, v1, v2, forgetting)
 	w.publish(Begin{ID: "a", Note: "1"})
 	r := w.rollout(forgetting, everyone)
@@ -72,7 +73,7 @@ func TestRollbackMendsAnInstanceThatTheNewVersionParked(t *testing.T) {
 	w.Equal([]string{"1:1", "1:2", "1:3"}, w.seen("a"))
 }
 
-func TestAnInstanceThatHasChangedNeedsAReversePlanAndStaysWholeWithoutOne(t *testing.T) {
+func (both) TestAnInstanceThatHasChangedNeedsAReversePlanAndStaysWholeWithoutOne(t suite.T) {
 	plan := takeover.Define(v1, v2, doing(func(step *process.Step) {
 		if step.ID() == "had outputs" {
 			step.Send(step.ID(), Cancel{})
@@ -95,7 +96,7 @@ func TestAnInstanceThatHasChangedNeedsAReversePlanAndStaysWholeWithoutOne(t *tes
 	w.Equal([]string{"2:kept"}, w.seen("stepped"))
 }
 
-func TestRollbackMovesOnlyWhatItsRolloutMoved(t *testing.T) {
+func (both) TestRollbackMovesOnlyWhatItsRolloutMoved(t suite.T) {
 	w := open(t, v1, v2, up, down)
 	w.publish(Begin{ID: "mine"}, Begin{ID: "another's"})
 	r := w.rollout(up, only("mine"))
@@ -107,7 +108,7 @@ func TestRollbackMovesOnlyWhatItsRolloutMoved(t *testing.T) {
 	w.True(w.info(v2).Current)
 }
 
-func TestRollbackLeavesACyclicInstancesNextRunAlone(t *testing.T) {
+func (both) TestRollbackLeavesACyclicInstancesNextRunAlone(t suite.T) {
 	w := open(t, v1.Cyclic(), v2.Cyclic(), up, down)
 	w.publish(Begin{ID: "a"})
 	r := w.rollout(up, everyone)
@@ -117,7 +118,7 @@ func TestRollbackLeavesACyclicInstancesNextRunAlone(t *testing.T) {
 	w.on("a", 2, runtime.Running)
 }
 
-func TestARollbackCanBeRolledBack(t *testing.T) {
+func (both) TestARollbackCanBeRolledBack(t suite.T) {
 	w := open(t, orderV1, orderV2, v1ToV2, v2ToV1)
 	w.publish(placed("idle"), placed("busy"))
 	back := w.rollback(w.rollout(v1ToV2, everyone))
@@ -130,7 +131,7 @@ func TestARollbackCanBeRolledBack(t *testing.T) {
 }
 
 func TestRollbackSurvivesACrashAtEveryWrite(t *testing.T) {
-	w := open(t, orderV1, orderV2, v1ToV2, v2ToV1)
+	w := open(suite.Embedded(t), orderV1, orderV2, v1ToV2, v2ToV1)
 	w.publish(placed("idle"), placed("busy"))
 	r := w.rollout(v1ToV2, everyone)
 	w.publish(Readdressed{"busy", "work"})
@@ -144,7 +145,7 @@ func TestRollbackSurvivesACrashAtEveryWrite(t *testing.T) {
 	})
 }
 
-func TestNothingRollsBackToARetiredVersion(t *testing.T) {
+func (both) TestNothingRollsBackToARetiredVersion(t suite.T) {
 	w := retire(t)
 	r := w.rollout(up, everyone)
 	_, err := r.Rollback(w.ctx)
@@ -152,7 +153,7 @@ func TestNothingRollsBackToARetiredVersion(t *testing.T) {
 	w.done(r, 1, 0)
 }
 
-func TestExactRollbackRefusesAStateThatItsVersionNoLongerReads(t *testing.T) {
+func (both) TestExactRollbackRefusesAStateThatItsVersionNoLongerReads(t suite.T) {
 	w := open(t, orderV1, orderV2, v1ToV2)
 	w.publish(placed("a"))
 	r := w.rollout(v1ToV2, everyone)

@@ -3,12 +3,12 @@ package takeovertest
 import (
 	"math"
 	"slices"
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
@@ -26,7 +26,7 @@ func (w *world) halfway(n int) *runtime.Rollout {
 	return r
 }
 
-func TestARolloutByIDsMovesThoseAndReportsTheOnesThatItCannot(t *testing.T) {
+func (both) TestARolloutByIDsMovesThoseAndReportsTheOnesThatItCannot(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.publish(Begin{ID: "a"}, Begin{ID: "unlisted"}, Begin{ID: "ended", End: true})
 	r := w.rollout(up, only("a", "a", "ended", "unknown"))
@@ -38,7 +38,7 @@ func TestARolloutByIDsMovesThoseAndReportsTheOnesThatItCannot(t *testing.T) {
 	w.ErrorIs(err, runtime.ErrNotFound)
 }
 
-func TestAPercentageIsStableAndWidens(t *testing.T) {
+func (both) TestAPercentageIsStableAndWidens(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.begin("o", 400)
 	r := w.rollout(up, takeover.Options{Percent: 10})
@@ -57,7 +57,7 @@ func TestAPercentageIsStableAndWidens(t *testing.T) {
 	w.done(r, 400, 0)
 }
 
-func TestAPacedRolloutPausesResumesAndSurvivesCrashes(t *testing.T) {
+func (both) TestAPacedRolloutPausesResumesAndSurvivesCrashes(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.begin("o", 30)
 	r := w.rollout(up, oneASecond)
@@ -79,7 +79,7 @@ func TestAPacedRolloutPausesResumesAndSurvivesCrashes(t *testing.T) {
 	w.Empty(w.health())
 }
 
-func TestAStoppedRolloutMakesNoMoreOffers(t *testing.T) {
+func (both) TestAStoppedRolloutMakesNoMoreOffers(t suite.T) {
 	w := open(t, v1, v2, up)
 	r := w.halfway(10)
 	w.NoError(r.Stop(w.ctx))
@@ -92,7 +92,7 @@ func TestAStoppedRolloutMakesNoMoreOffers(t *testing.T) {
 	w.Equal([]any{runtime.RolloutStopped, 8, 2}, []any{p.Status, p.Moved, p.Left})
 }
 
-func TestAnInstanceThatStayedIsOfferedAgainAfterItsNextStepUntilStop(t *testing.T) {
+func (both) TestAnInstanceThatStayedIsOfferedAgainAfterItsNextStepUntilStop(t suite.T) {
 	plan := takeover.Define(v1, v2, onceNoted)
 	w := open(t, v1, v2, plan)
 	w.publish(Begin{ID: "a"}, Begin{ID: "b"})
@@ -108,7 +108,7 @@ func TestAnInstanceThatStayedIsOfferedAgainAfterItsNextStepUntilStop(t *testing.
 	w.Equal([]string{"b"}, w.live(1))
 }
 
-func TestInstancesThatStartBehindTheCursorAreMoved(t *testing.T) {
+func (both) TestInstancesThatStartBehindTheCursorAreMoved(t suite.T) {
 	for _, paused := range []bool{false, true} {
 		w := open(t, v1, v2, up)
 		r := w.halfway(20)
@@ -123,7 +123,7 @@ func TestInstancesThatStartBehindTheCursorAreMoved(t *testing.T) {
 	}
 }
 
-func TestInstancesThatStartDuringAnUnpacedRolloutAreMoved(t *testing.T) {
+func (both) TestInstancesThatStartDuringAnUnpacedRolloutAreMoved(t suite.T) {
 	caught := 0
 	for seed := uint64(1); seed <= 5; seed++ {
 		w := newWorld(t, seed)
@@ -147,7 +147,7 @@ func TestInstancesThatStartDuringAnUnpacedRolloutAreMoved(t *testing.T) {
 	require.NotZero(t, caught)
 }
 
-func TestWideningOnlyThePaceCoversNoMore(t *testing.T) {
+func (both) TestWideningOnlyThePaceCoversNoMore(t suite.T) {
 	w := open(t, v1, v2, up)
 	r := w.rollout(up, takeover.Options{IDs: w.begin("o", 20)[:10], PerSecond: 1})
 	w.NoError(r.Widen(w.ctx, takeover.Options{PerSecond: 10}))
@@ -156,7 +156,7 @@ func TestWideningOnlyThePaceCoversNoMore(t *testing.T) {
 	w.ErrorIs(r.Widen(w.ctx, lazily), runtime.ErrConflict)
 }
 
-func TestALazyRolloutWaitsForInstancesThatStartBehindItsCursor(t *testing.T) {
+func (both) TestALazyRolloutWaitsForInstancesThatStartBehindItsCursor(t suite.T) {
 	w := open(t, v1, v2, up)
 	early := w.begin("z", 1)
 	r := w.rollout(up, lazily)
@@ -168,7 +168,7 @@ func TestALazyRolloutWaitsForInstancesThatStartBehindItsCursor(t *testing.T) {
 	w.done(r, 11, 0)
 }
 
-func TestWidenOffersAListedIDThatStartedAfterItsOffer(t *testing.T) {
+func (both) TestWidenOffersAListedIDThatStartedAfterItsOffer(t suite.T) {
 	w := open(t, v1, v2, up)
 	r := w.rollout(up, only("a"))
 	w.publish(Begin{ID: "a"})
@@ -176,7 +176,7 @@ func TestWidenOffersAListedIDThatStartedAfterItsOffer(t *testing.T) {
 	w.done(r, 1, 0)
 }
 
-func TestResumeOffersACyclicInstancesNewRun(t *testing.T) {
+func (both) TestResumeOffersACyclicInstancesNewRun(t suite.T) {
 	w := open(t, v1.Cyclic(), v2.Cyclic(), up)
 	w.publish(Begin{ID: "a"})
 	r := w.rollout(up, everyone)
@@ -187,7 +187,7 @@ func TestResumeOffersACyclicInstancesNewRun(t *testing.T) {
 	w.Zero(w.progress(r).Left)
 }
 
-func TestARolloutPausesItselfWhenMovedInstancesPark(t *testing.T) {
+func (both) TestARolloutPausesItselfWhenMovedInstancesPark(t suite.T) {
 	w := open(t, v1, v2, up)
 	r := w.halfway(30)
 	breakSome := func(ids []string) { publishEach(w, ids, func(id string) Do { return Do{ID: id, PanicOn: 2} }) }
@@ -204,7 +204,7 @@ func TestARolloutPausesItselfWhenMovedInstancesPark(t *testing.T) {
 	w.done(r, 30, 0)
 }
 
-func TestWideningACanaryWhoseInstancesParkedPausesBeforeItMovesMore(t *testing.T) {
+func (both) TestWideningACanaryWhoseInstancesParkedPausesBeforeItMovesMore(t suite.T) {
 	for maxParked, moved := range map[int]int{1: 2, 2: 20, -1: 20} {
 		w := open(t, v1, v2, up)
 		canary := w.begin("o", 20)[:2]
@@ -216,7 +216,7 @@ func TestWideningACanaryWhoseInstancesParkedPausesBeforeItMovesMore(t *testing.T
 	}
 }
 
-func TestInstancesThatWereParkedBeforeDoNotPauseARollout(t *testing.T) {
+func (both) TestInstancesThatWereParkedBeforeDoNotPauseARollout(t suite.T) {
 	w := open(t, v1, v2, up)
 	ids := w.begin("o", 20)
 	publishEach(w, ids, func(id string) Do { return Do{ID: id, PanicOn: 1} })
@@ -226,7 +226,7 @@ func TestInstancesThatWereParkedBeforeDoNotPauseARollout(t *testing.T) {
 	w.Equal([]int{0, 20}, []int{w.progress(r).Parked, w.info(v2).Parked})
 }
 
-func TestABuildWithoutThePlanPausesTheRollout(t *testing.T) {
+func (both) TestABuildWithoutThePlanPausesTheRollout(t suite.T) {
 	w := open(t, v1, v2, up)
 	r := w.halfway(10)
 	w.deploy(v1, v2)
@@ -238,7 +238,7 @@ func TestABuildWithoutThePlanPausesTheRollout(t *testing.T) {
 	w.done(r, 10, 0)
 }
 
-func TestARolloutTheOtherWayStopsTheFirst(t *testing.T) {
+func (both) TestARolloutTheOtherWayStopsTheFirst(t suite.T) {
 	w := open(t, v1, v2, up, down)
 	r := w.halfway(10)
 	w.done(w.rollout(down, everyone), 8, 0)
@@ -247,7 +247,7 @@ func TestARolloutTheOtherWayStopsTheFirst(t *testing.T) {
 	w.Len(w.live(1), 10)
 }
 
-func TestARolloutWithTheSameKeyIsTheSameRollout(t *testing.T) {
+func (both) TestARolloutWithTheSameKeyIsTheSameRollout(t suite.T) {
 	w := open(t, v1, v2, up, down)
 	keyed := takeover.Options{IdempotencyKey: "release"}
 	first := w.rollout(up, keyed)
@@ -258,7 +258,7 @@ func TestARolloutWithTheSameKeyIsTheSameRollout(t *testing.T) {
 	w.done(first, 0, 0)
 }
 
-func TestBadOptionsStartNoRollout(t *testing.T) {
+func (both) TestBadOptionsStartNoRollout(t suite.T) {
 	w := open(t, v1, v2, up)
 	for _, o := range []takeover.Options{{Percent: -1}, {Percent: 101}, {PerSecond: -1}, {PerSecond: math.NaN()}, {IDs: []string{}}, only("")} {
 		_, err := w.node.Rollout(w.ctx, up, o)

@@ -8,10 +8,11 @@ import (
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
-func TestPreviewMoveReaddressAndRollBack100Orders(t *testing.T) {
+func (both) TestPreviewMoveReaddressAndRollBack100Orders(t suite.T) {
 	w := open(t, orderV1, orderV2, v1ToV2, v2ToV1)
 	ids := numbered("o", 99)
 	publishEach(w, ids, placed)
@@ -41,7 +42,7 @@ func TestPreviewMoveReaddressAndRollBack100Orders(t *testing.T) {
 	w.Equal([]string{"ship "}, w.handled("odd"))
 }
 
-func TestVersion2HandlesTheMessagesQueuedBehindTheHandoffInOrder(t *testing.T) {
+func (both) TestVersion2HandlesTheMessagesQueuedBehindTheHandoffInOrder(t suite.T) {
 	afterTheSecond := takeover.Define(v1, v2, func(_ *takeover.Handoff, d diary) (diary, error) {
 		if len(d.Seen) < 2 {
 			return d, takeover.ErrStay
@@ -50,14 +51,14 @@ func TestVersion2HandlesTheMessagesQueuedBehindTheHandoffInOrder(t *testing.T) {
 	})
 	queue := []any{Do{ID: "a", Note: "1"}, Do{ID: "a", Note: "2"}, Do{ID: "a", Note: "3"}, Do{ID: "a", Note: "4"}, Do{ID: "a", Note: "5"}}
 	want := []string{"1:1", "1:2", "2:3", "2:4", "2:5"}
-	t.Run("on their way", func(t *testing.T) {
+	t.Run("on their way", func(t suite.T) {
 		w := open(t, v1, v2, afterTheSecond)
 		w.publish(Begin{ID: "a"})
 		w.rollout(afterTheSecond, everyone)
 		w.publish(queue...)
 		w.Equal(want, w.seen("a"))
 	})
-	t.Run("in its inbox", func(t *testing.T) {
+	t.Run("in its inbox", func(t suite.T) {
 		w := open(t, v1, v2, afterTheSecond)
 		w.publish(slices.Concat([]any{Begin{ID: "a"}, Do{ID: "a", PanicOn: 1}}, queue)...)
 		w.done(w.rollout(afterTheSecond, everyone), 0, 1)
@@ -67,14 +68,14 @@ func TestVersion2HandlesTheMessagesQueuedBehindTheHandoffInOrder(t *testing.T) {
 	})
 }
 
-func TestAnOrderShipsOnceAfterAdoptFails(t *testing.T) {
+func (both) TestAnOrderShipsOnceAfterAdoptFails(t suite.T) {
 	failures := map[string]func(*process.Step) error{
 		"error": func(*process.Step) error { return errNo },
 		"panic": func(*process.Step) error { panic("a bug") },
 		"park":  func(step *process.Step) error { step.Park(errNo); return nil },
 	}
 	for name, fail := range failures {
-		t.Run(name, func(t *testing.T) {
+		t.Run(name, func(t suite.T) {
 			plan := takeover.Define(orderV1, orderV2, func(h *takeover.Handoff, _ stateV1) (stateV2, error) {
 				deadline.Stop(h.Step)
 				h.Send(h.ID(), Cancel{})
@@ -104,7 +105,7 @@ func TestAnOrderIsWholeAfterACrashAtEveryWriteOfAHandoff(t *testing.T) {
 	})
 	for name, plan := range map[string]takeover.Definition{"plain": v1ToV2, "with outputs": claiming} {
 		t.Run(name, func(t *testing.T) {
-			w := open(t, orderV1, orderV2, plan)
+			w := open(suite.Embedded(t), orderV1, orderV2, plan)
 			w.publish(placed("paid"), placed("unpaid"), Placed{Order: "stays"})
 			outcomes := map[int]bool{}
 			w.crashAtEveryWrite(func() { w.rollout(plan, everyone) }, func(w *world) {
@@ -134,7 +135,7 @@ func TestAnOrderIsWholeAfterACrashAtEveryWriteOfAHandoff(t *testing.T) {
 	}
 }
 
-func TestAFiredTimerNeverFiresAgainAndAPendingOneFiresOnTime(t *testing.T) {
+func (both) TestAFiredTimerNeverFiresAgainAndAPendingOneFiresOnTime(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.publish(Begin{ID: "a", Timers: deadlines{ping: 30 * time.Second, pong: time.Hour}})
 	w.advance(10 * time.Minute)
@@ -144,7 +145,7 @@ func TestAFiredTimerNeverFiresAgainAndAPendingOneFiresOnTime(t *testing.T) {
 	w.Equal(epoch.Add(time.Hour), w.records(stream("a"), journal.TimerFired)[1].Time)
 }
 
-func TestAHandoffIsRefusedUntilThePlanMapsOrDropsPaidAndTheTimer(t *testing.T) {
+func (both) TestAHandoffIsRefusedUntilThePlanMapsOrDropsPaidAndTheTimer(t suite.T) {
 	const patience process.Timer = "patience"
 	settling := process.Define("order", 2, append(orderRules((*stateV2).address)[:2],
 		process.On(func(e Settled) string { return e.Order }, func(s *stateV2, step *process.Step, _ Settled) { finish(step, Ship{s.Delivery.To}) }),
@@ -172,7 +173,7 @@ func TestAHandoffIsRefusedUntilThePlanMapsOrDropsPaidAndTheTimer(t *testing.T) {
 	w.Equal([]string{"ship home"}, w.handled("dropped"))
 }
 
-func TestABuildWithOnlyVersion2RefusesToOpenOnThreeOpenOrders(t *testing.T) {
+func (both) TestABuildWithOnlyVersion2RefusesToOpenOnThreeOpenOrders(t suite.T) {
 	w := open(t, orderV1)
 	publishEach(w, numbered("o", 3), placed)
 	err := w.tryDeploy(orderV2)
@@ -181,7 +182,7 @@ func TestABuildWithOnlyVersion2RefusesToOpenOnThreeOpenOrders(t *testing.T) {
 	w.ErrorContains(err, "keep the version until they have ended or a rollout has moved them")
 }
 
-func TestTheFirstCallsOfTwoVersionsHaveDifferentKeys(t *testing.T) {
+func (both) TestTheFirstCallsOfTwoVersionsHaveDifferentKeys(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.publish(Begin{ID: "a", Fetch: "same"})
 	w.done(w.rollout(up, everyone), 1, 0)

@@ -2,11 +2,11 @@ package takeovertest
 
 import (
 	"fmt"
-	"testing"
 	"time"
 
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
@@ -16,7 +16,7 @@ var (
 	lazily   = takeover.Options{Lazy: true}
 )
 
-func TestEveryTagOfARenamedTimerKeepsItsDeadline(t *testing.T) {
+func (both) TestEveryTagOfARenamedTimerKeepsItsDeadline(t suite.T) {
 	w := open(t, v1, v2, renaming)
 	set, want := deadlines{}, []string{}
 	for i, tag := range numbered("tag", 20) { // More than an instance keeps beside its state.
@@ -32,7 +32,7 @@ func TestEveryTagOfARenamedTimerKeepsItsDeadline(t *testing.T) {
 	}
 }
 
-func TestTwoTimersCanSwapNames(t *testing.T) {
+func (both) TestTwoTimersCanSwapNames(t suite.T) {
 	w := open(t, v1, v2, swapping)
 	w.publish(Begin{ID: "a", Timers: deadlines{ping: time.Minute, pong: time.Hour}})
 	w.done(w.rollout(swapping, everyone), 1, 0)
@@ -41,7 +41,7 @@ func TestTwoTimersCanSwapNames(t *testing.T) {
 	w.Equal([]string{"2:pong/", "2:ping/"}, w.seen("a"))
 }
 
-func TestARenameNeverReplacesATimerThatIsSet(t *testing.T) {
+func (both) TestARenameNeverReplacesATimerThatIsSet(t suite.T) {
 	w := open(t, v1, v2, renaming)
 	w.publish(Begin{ID: "a", Timers: deadlines{ping: time.Minute, pong: time.Hour}})
 	r := w.rollout(renaming, everyone)
@@ -50,7 +50,7 @@ func TestARenameNeverReplacesATimerThatIsSet(t *testing.T) {
 	w.Equal([]string{"1:ping/", "2:pong/"}, w.seen("a"))
 }
 
-func TestAFiredTimerKeepsItsPlaceInAParkedInbox(t *testing.T) {
+func (both) TestAFiredTimerKeepsItsPlaceInAParkedInbox(t suite.T) {
 	for plan, want := range map[takeover.Definition][]string{
 		swapping:      {"2:pong/poison", "2:between", "2:ping/poison", "2:last"},
 		up.Drop(ping): {"2:between", "2:pong/poison", "2:last"},
@@ -69,14 +69,14 @@ func TestAFiredTimerKeepsItsPlaceInAParkedInbox(t *testing.T) {
 	}
 }
 
-func TestALazyHandoffOnATimersOwnFiring(t *testing.T) {
+func (both) TestALazyHandoffOnATimersOwnFiring(t suite.T) {
 	for plan, want := range map[takeover.Definition][]string{
 		up:            {"2:ping/1", "2:pong/2"},
 		renaming:      {"2:pong/1", "2:pong/2"},
 		swapping:      {"2:pong/1", "2:ping/2"},
 		up.Drop(ping): {"2:pong/2"},
 	} {
-		t.Run(fmt.Sprint(want), func(t *testing.T) {
+		t.Run(fmt.Sprint(want), func(t suite.T) {
 			w := open(t, v1, v2, plan)
 			w.publish(Begin{ID: "a", Timers: deadlines{ping.For("1"): time.Minute, pong.For("2"): time.Hour}})
 			r := w.rollout(plan, lazily)
@@ -90,7 +90,7 @@ func TestALazyHandoffOnATimersOwnFiring(t *testing.T) {
 	}
 }
 
-func TestOverdueTimersKeepTheirOrderThroughALazyRename(t *testing.T) {
+func (both) TestOverdueTimersKeepTheirOrderThroughALazyRename(t suite.T) {
 	w := open(t, v1, v2, renaming)
 	w.publish(Begin{ID: "a", Timers: deadlines{ping: time.Minute, pang: 2 * time.Minute}})
 	w.rollout(renaming, lazily)
@@ -99,7 +99,7 @@ func TestOverdueTimersKeepTheirOrderThroughALazyRename(t *testing.T) {
 	w.Equal([]string{"2:pong/", "2:pang/"}, w.seen("a"))
 }
 
-func TestATimerRenamedThereAndBackOnItsOwnFiringIsQueuedOnce(t *testing.T) {
+func (both) TestATimerRenamedThereAndBackOnItsOwnFiringIsQueuedOnce(t suite.T) {
 	plan := takeover.Chain(renaming, takeover.Define(v2, v3, keep).RenameTimer(pong, ping))
 	w := open(t, v1, v2, v3, plan)
 	w.publish(Begin{ID: "a", Timers: deadlines{ping: time.Minute}}, Do{ID: "a", PanicOn: 1}, Do{ID: "a", PanicOn: 3})

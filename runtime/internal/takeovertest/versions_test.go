@@ -9,10 +9,11 @@ import (
 
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
-func TestPromoteSendsAStableShareOfNewInstancesToAVersion(t *testing.T) {
+func (both) TestPromoteSendsAStableShareOfNewInstancesToAVersion(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.promote(v2, runtime.Percent(25))
 	w.crash()
@@ -30,7 +31,7 @@ func TestPromoteSendsAStableShareOfNewInstancesToAVersion(t *testing.T) {
 	w.Equal(canary, w.live(2))
 }
 
-func TestNeededSaysWhenAVersionsCodeCanGo(t *testing.T) {
+func (both) TestNeededSaysWhenAVersionsCodeCanGo(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.publish(Begin{ID: "a"}, Begin{ID: "parked"}, Do{ID: "parked", PanicOn: 1}, Begin{ID: "ended", Note: "done", End: true})
 	w.Equal([]string{"new instances start on it", "it has 2 live instances"}, w.info(v1).Needed)
@@ -74,7 +75,7 @@ func TestOpenRefusesABuildThatCannotServeTheStoreAndWritesNothing(t *testing.T) 
 	type renamed struct{ Street string }
 	type retyped struct{ Address int }
 	orderV3 := process.Define("order", 3, orderRules((*stateV2).address)...)
-	w := open(t, orderV1, orderV2, orderV3)
+	w := open(suite.Embedded(t), orderV1, orderV2, orderV3)
 	publishEach(w, numbered("o", 2), placed)
 	w.promote(orderV2)
 	w.promote(orderV3, runtime.Percent(5))
@@ -102,7 +103,7 @@ func TestOpenRefusesABuildThatCannotServeTheStoreAndWritesNothing(t *testing.T) 
 	w.Equal([]string{"cancel"}, w.handled("o-000"))
 }
 
-func TestOpenAcceptsARenamedGoTypeWithAnAddedField(t *testing.T) {
+func (both) TestOpenAcceptsARenamedGoTypeWithAnAddedField(t suite.T) {
 	type grown struct{ Address, Phone string }
 	w := open(t, orderV1)
 	w.publish(placed("a"))
@@ -111,7 +112,7 @@ func TestOpenAcceptsARenamedGoTypeWithAnAddedField(t *testing.T) {
 	w.Equal([]string{"ship home"}, w.handled("a"))
 }
 
-func TestOpenRefusesAPlanThatDoesNotFitTheApp(t *testing.T) {
+func (both) TestOpenRefusesAPlanThatDoesNotFitTheApp(t suite.T) {
 	w := newWorld(t, 1)
 	stranger := process.Define("stranger", 1, orderRules((*stateV2).address)...)
 	for want, build := range map[string]runtime.App{

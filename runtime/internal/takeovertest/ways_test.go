@@ -7,10 +7,11 @@ import (
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/takeover"
 )
 
-func TestOldInstancesFinishOnTheirVersionBesideNewOnes(t *testing.T) {
+func (both) TestOldInstancesFinishOnTheirVersionBesideNewOnes(t suite.T) {
 	w := open(t, orderV1)
 	w.publish(placed("old"))
 	w.deploy(orderV1, orderV2, v1ToV2)
@@ -24,7 +25,7 @@ func TestOldInstancesFinishOnTheirVersionBesideNewOnes(t *testing.T) {
 	}
 }
 
-func TestReplayRebuildsTheStateAndRepeatsNoOutput(t *testing.T) {
+func (both) TestReplayRebuildsTheStateAndRepeatsNoOutput(t suite.T) {
 	plan := takeover.Replay(v1, v2, nil)
 	w := open(t, v1, v2, plan)
 	w.publish(Begin{ID: "a", Note: "start", Ship: "home", Fetch: "x", Claim: "gold", Timers: deadlines{ping: time.Minute, pong: time.Hour}})
@@ -40,7 +41,7 @@ func TestReplayRebuildsTheStateAndRepeatsNoOutput(t *testing.T) {
 	w.Len(w.service.keysOf("x"), 1)
 }
 
-func TestReplayGivesAdoptTheRebuiltStateAndKeepsRealDeadlines(t *testing.T) {
+func (both) TestReplayGivesAdoptTheRebuiltStateAndKeepsRealDeadlines(t suite.T) {
 	plan := takeover.Replay(orderV1, orderV2, func(_ *takeover.Handoff, s stateV2) (stateV2, error) {
 		s.Delivery.To += ", checked"
 		return s, nil
@@ -54,7 +55,7 @@ func TestReplayGivesAdoptTheRebuiltStateAndKeepsRealDeadlines(t *testing.T) {
 	w.Equal([]string{"ship work, checked"}, w.handled("a"))
 }
 
-func TestReplayKeepsAnInstanceWhoseHistoryHasNoRuleUnlessThatIsDropped(t *testing.T) {
+func (both) TestReplayKeepsAnInstanceWhoseHistoryHasNoRuleUnlessThatIsDropped(t suite.T) {
 	to := scripted(2, "Extra")
 	plan := takeover.Replay(v1, to, nil)
 	w := open(t, v1, to, plan)
@@ -65,7 +66,7 @@ func TestReplayKeepsAnInstanceWhoseHistoryHasNoRuleUnlessThatIsDropped(t *testin
 	w.Equal([]string{"2:start"}, w.seen("a"))
 }
 
-func TestALazyRolloutMovesEachInstanceJustBeforeItsNextInput(t *testing.T) {
+func (both) TestALazyRolloutMovesEachInstanceJustBeforeItsNextInput(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.service.set(hanging)
 	w.publish(Begin{ID: "event"}, Begin{ID: "command"}, Begin{ID: "call", Fetch: "x"}, Begin{ID: "idle"})
@@ -87,7 +88,7 @@ func TestALazyRolloutMovesEachInstanceJustBeforeItsNextInput(t *testing.T) {
 	w.done(r, 4, 0)
 }
 
-func TestALazyRolloutFinishesWhenAnEagerOneMovesTheRest(t *testing.T) {
+func (both) TestALazyRolloutFinishesWhenAnEagerOneMovesTheRest(t suite.T) {
 	w := open(t, v1, v2, up)
 	ids := w.begin("o", 10)
 	r := w.rollout(up, lazily)
@@ -96,7 +97,7 @@ func TestALazyRolloutFinishesWhenAnEagerOneMovesTheRest(t *testing.T) {
 	w.done(r, 1, 0)
 }
 
-func TestALazyRolloutFinishesWhenItsLastInstancesAreGone(t *testing.T) {
+func (both) TestALazyRolloutFinishesWhenItsLastInstancesAreGone(t suite.T) {
 	w := open(t, v1, v2, up)
 	w.publish(Begin{ID: "terminated"}, Begin{ID: "skipped", PanicOn: 1})
 	r := w.rollout(up, lazily)
@@ -106,7 +107,7 @@ func TestALazyRolloutFinishesWhenItsLastInstancesAreGone(t *testing.T) {
 	w.done(r, 0, 0)
 }
 
-func TestAChainIsOneHandoffAndOnlyItsLastVersionNeedsRules(t *testing.T) {
+func (both) TestAChainIsOneHandoffAndOnlyItsLastVersionNeedsRules(t suite.T) {
 	middle := process.Define[diary]("order", 2)
 	adopt := func(a actor) func(*takeover.Handoff, diary) (diary, error) {
 		return func(h *takeover.Handoff, d diary) (diary, error) {
@@ -129,7 +130,7 @@ func TestAChainIsOneHandoffAndOnlyItsLastVersionNeedsRules(t *testing.T) {
 	w.Empty(w.handled("stays"))
 }
 
-func TestAProcessOfAnotherNameTakesOverTheSameStreams(t *testing.T) {
+func (both) TestAProcessOfAnotherNameTakesOverTheSameStreams(t suite.T) {
 	purchase := process.Define("purchase", 1, actor(4).rules()...).Replaces("order")
 	plan := takeover.Define(v3, purchase, keep)
 	w := open(t, v3)
@@ -152,7 +153,7 @@ func TestAProcessOfAnotherNameTakesOverTheSameStreams(t *testing.T) {
 	w.Equal("purchase", byNewName.Process)
 }
 
-func TestANewStoreStartsOnTheNameThatReplaces(t *testing.T) {
+func (both) TestANewStoreStartsOnTheNameThatReplaces(t suite.T) {
 	w := newWorld(t, 1)
 	w.deploy(v3, process.Define("purchase", 1, actor(4).rules()...).Replaces("order"))
 	w.publish(Begin{ID: "a", Note: "start"})
@@ -160,7 +161,7 @@ func TestANewStoreStartsOnTheNameThatReplaces(t *testing.T) {
 }
 
 // retire leaves the instance "a" on the retired version 1, with an event, a timer and a call's outcome held.
-func retire(t *testing.T) *world {
+func retire(t suite.T) *world {
 	w := open(t, v1, v2)
 	w.service.set(hanging)
 	w.publish(Begin{ID: "a", Fetch: "x", Timers: deadlines{ping: time.Minute}})
@@ -174,7 +175,7 @@ func retire(t *testing.T) *world {
 	return w
 }
 
-func TestARetiredVersionHoldsItsInputsUntilItsInstancesMove(t *testing.T) {
+func (both) TestARetiredVersionHoldsItsInputsUntilItsInstancesMove(t suite.T) {
 	w := retire(t)
 	_, err := w.node.Send(w.ctx, "a", Poke{})
 	w.ErrorIs(err, runtime.ErrParked)
@@ -186,7 +187,7 @@ func TestARetiredVersionHoldsItsInputsUntilItsInstancesMove(t *testing.T) {
 	w.Empty(w.health())
 }
 
-func TestTheStoreRemembersWhatARetiredVersionHandled(t *testing.T) {
+func (both) TestTheStoreRemembersWhatARetiredVersionHandled(t suite.T) {
 	w := retire(t)
 	to := scripted(2, "Extra")
 	plan := takeover.Define(retired1, to, keep)
@@ -195,7 +196,7 @@ func TestTheStoreRemembersWhatARetiredVersionHandled(t *testing.T) {
 }
 
 func TestUnretiringSurvivesACrashAtEveryWrite(t *testing.T) {
-	w := retire(t)
+	w := retire(suite.Embedded(t))
 	w.close()
 	w.crashAtEveryWrite(func() { w.deploy(v1, v2) }, func(w *world) {
 		w.deploy(v1, v2)
