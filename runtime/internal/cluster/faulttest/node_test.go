@@ -1,0 +1,126 @@
+//go:build unix
+
+package faulttest
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/baton/baton/runtime/internal/cluster/faulttest/testdata/app"
+)
+
+func buildNode(tb testing.TB) (binary string) {
+	binary = filepath.Join(tb.TempDir(), "node")
+	out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./testdata/node").CombinedOutput()
+	require.NoError(tb, err, "%s", out)
+	return binary
+}
+
+// reserveAddress returns an address that stays free while its node is down. The port is below those that the
+// system hands out, and holding its UDP twin keeps other runs of these tests off it.
+func reserveAddress(tb testing.TB) string {
+	var err error
+	for range 100 {
+		address := fmt.Sprint("127.0.0.1:", 20_000+rand.N(10_000))
+		var twin net.PacketConn
+		if twin, err = net.ListenPacket("udp", address); err != nil {
+			continue
+		}
+		tb.Cleanup(func() { _ = twin.Close() })
+		var l net.Listener
+		if l, err = net.Listen("tcp", address); err == nil {
+			require.NoError(tb, l.Close())
+			return address
+		}
+	}
+	require.NoError(tb, err)
+	return ""
+}
+
+// node is a name, a directory and addresses, and the process that has them now.
+type node struct {
+	name, dir, logFile string
+	http, route        string
+	build              int
+
+	process *exec.Cmd
+	exited  chan struct{}
+}
+
+func (n *node) url() string { return "http://" + n.http }
+
+func (n *node) launch(tb testing.TB, binary, calls string, args ...string) {
+	log, err := os.OpenFile(n.logFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	require.NoError(tb, err)
+	defer log.Close() //nolint:errcheck // Only the node writes to it.
+	process := exec.Command(binary, append([]string{"serve", "--data", n.dir, "--http", n.http, "--cache-size", "16MiB"}, args...)...)
+	process.Stdout, process.Stderr = log, log
+	process.Env = []string{app.EnvBuild + "=" + strconv.Itoa(n.build), app.EnvCalls + "=" + calls, "BATON_CLUSTER_SECRET=a secret for the tests"}
+	// If the tests die, a node that runs sees its input end, and one that is frozen in a group of its own gets SIGHUP.
+	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	_, err = process.StdinPipe()
+	require.NoError(tb, err)
+	require.NoError(tb, process.Start())
+	exited := make(chan struct{})
+	n.process, n.exited = process, exited
+	go func() {
+		defer close(exited)
+		_ = process.Wait() // ProcessState has the outcome.
+	}()
+}
+
+func (n *node) running() bool {
+	select {
+	case <-n.exited:
+		return false
+	default:
+		return n.process != nil
+	}
+}
+
+// kill is kill -9. It returns when the process is gone.
+func (n *node) kill() {
+	if n.running() {
+		_ = n.process.Process.Kill() // It may just have exited.
+		<-n.exited
+	}
+}
+
+func (n *node) signal(tb testing.TB, s syscall.Signal) {
+	require.NoError(tb, n.process.Process.Signal(s), n.name)
+}
+
+// freeze returns when the process has stopped, which takes a moment after the signal.
+func (n *node) freeze(tb testing.TB) {
+	n.signal(tb, syscall.SIGSTOP)
+	var status syscall.WaitStatus
+	_, err := syscall.Wait4(n.process.Process.Pid, &status, syscall.WUNTRACED, nil)
+	require.NoError(tb, err, n.name)
+}
+
+func (n *node) thaw(tb testing.TB) { n.signal(tb, syscall.SIGCONT) }
+
+func (n *node) log() []byte {
+	text, _ := os.ReadFile(n.logFile) // One that has not been started has none.
+	return text
+}
+
+func (n *node) lastLogLines() []byte {
+	lines := bytes.SplitAfter(n.log(), []byte("\n"))
+	return bytes.Join(lines[max(len(lines)-30, 0):], nil)
+}
+
+// failed reports whether the process has exited with an error, which a signal is not.
+func (n *node) failed() bool {
+	return n.process != nil && !n.running() && n.process.ProcessState.ExitCode() > 0
+}
