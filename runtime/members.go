@@ -104,11 +104,14 @@ func (n *Node) survey(admin engine.Admin) ClusterStatus {
 	return status
 }
 
-// Ready returns nil if the node runs and, in a cluster, knows an owner for every partition. It reads nothing.
+// Ready returns nil if the node runs and, in a cluster, hears most nodes and knows an owner for every partition. It reads nothing.
 func (n *Node) Ready() error {
 	admin, ok := n.engine.Fabric.(engine.Admin)
 	if err := n.Err(); err != nil || !ok {
 		return err
+	}
+	if !admin.Quorate() {
+		return fault.Unavailable.Errorf("the node is cut off from NATS, or from most of the cluster")
 	}
 	if p := slices.IndexFunc(n.survey(admin).Partitions, func(p PartitionStatus) bool { return p.Owner == "" }); p >= 0 {
 		return fault.Unavailable.Errorf("partition %d has no owner", p)

@@ -100,7 +100,7 @@ func (n *Node) describeVersion(info *VersionInfo, f *storepb.Family, v keys.Vers
 		info.Needed = append(info.Needed, "new instances start on it")
 	}
 	if live := info.Running + info.Parked; live > 0 {
-		info.Needed = append(info.Needed, fmt.Sprintf("it has %d live instances", live))
+		info.Needed = append(info.Needed, "it has "+catalog.LiveInstances(int64(live)))
 	}
 	for _, r := range n.engine.Catalog.Load().Rollouts() {
 		if open := r.Status == storepb.Rollout_RUNNING || r.Status == storepb.Rollout_PAUSED; open && catalog.Version(r.To) == v {

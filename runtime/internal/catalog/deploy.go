@@ -96,8 +96,8 @@ func (d *deployment) deployFamily(f *storepb.Family) {
 			continue
 		}
 		if live := d.facts.Live(v); live > 0 {
-			d.faults.Addf("process "+machine.Label(v), "it has %d live instances, and this build lacks it: "+
-				"keep the version until they have ended or a rollout has moved them, or keep it retired, with a plan from it", live)
+			d.faults.Addf("process "+machine.Label(v), "it has %s, and this build lacks it: "+
+				"keep the version until they have ended or a rollout has moved them, or keep it retired, with a plan from it", LiveInstances(live))
 		}
 	}
 	var highest *storepb.Version
@@ -129,8 +129,8 @@ func (d *deployment) deployVersion(f *storepb.Family, v *machine.Version) {
 	if losses := messages.Shape(known.Shape).Losses(shape); len(losses) > 0 {
 		known.Reshaped++
 		if live := d.facts.Live(v.Version); live > 0 {
-			d.faults.Addf("process "+v.String(), "its state has changed (%s), and %d live instances have the old one: "+
-				"restore the old state type, and make the change in a new version with a plan", strings.Join(losses, ", "), live)
+			d.faults.Addf("process "+v.String(), "its state has changed (%s), and the old one is that of %s: "+
+				"restore the old state type, and make the change in a new version with a plan", strings.Join(losses, ", "), LiveInstances(live))
 		}
 	}
 	if known.Retired && !v.Retired() {

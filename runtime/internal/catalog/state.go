@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -134,6 +135,14 @@ func Covers(r *storepb.Rollout, id string) bool {
 // inShare places an ID in a stable share of all IDs. The prefix makes that independent of its partition.
 func inShare(id string, percent uint32) bool {
 	return percent >= 100 || percent > 0 && xxhash.Sum64String("share:"+id)%100 < uint64(percent)
+}
+
+// LiveInstances counts instances for people.
+func LiveInstances(n int64) string {
+	if n == 1 {
+		return "1 live instance"
+	}
+	return fmt.Sprint(n, " live instances")
 }
 
 // Version returns the version that a stored one names.

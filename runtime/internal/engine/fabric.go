@@ -96,6 +96,8 @@ func (f *embedded) Start() {
 type Admin interface {
 	// Survey returns the node's name, the placement, and the last heartbeat of each node that is up.
 	Survey() (self string, table *storepb.Placement, up map[string]*storepb.Heartbeat)
+	// Quorate reports whether enough nodes are up for the log to commit.
+	Quorate() bool
 	Streams(ctx context.Context) ([]StreamStatus, error)
 	Drain(ctx context.Context, name string, drain bool) error
 	Remove(ctx context.Context, name string) error

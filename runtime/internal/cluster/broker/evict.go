@@ -41,7 +41,12 @@ func (b *Broker) Evict(ctx context.Context, log *jetlog.Log, name string, up boo
 		steps = append([]func() error{func() error { return ask(server.JSApiEvacuateServer) }, replaced}, steps...)
 	}
 	for _, step := range steps {
+		told := time.Now()
 		for err := step(); err != nil; err = step() {
+			if time.Since(told) > 10*time.Second {
+				told = time.Now()
+				b.Logger.Info("waiting to take a node out of JetStream", "name", name, "error", err)
+			}
 			if !jetlog.Sleep(ctx, 200*time.Millisecond) {
 				return fmt.Errorf("taking %s out of JetStream: %w: %w", name, err, ctx.Err())
 			}

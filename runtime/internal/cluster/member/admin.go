@@ -2,6 +2,7 @@ package member
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -92,6 +93,12 @@ func (m *Member) Survey() (self string, table *storepb.Placement, up map[string]
 	return m.Name, s.table, s.up
 }
 
+// Quorate implements engine.Admin. Of the operator's own NATS, a node knows only whether it is connected.
+func (m *Member) Quorate() bool {
+	s := m.roster.survey()
+	return m.Log.Conn.IsConnected() && (m.Evict == nil || 2*len(s.up) > len(s.table.Members))
+}
+
 // Streams implements engine.Admin.
 func (m *Member) Streams(ctx context.Context) (streams []engine.StreamStatus, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
@@ -99,7 +106,7 @@ func (m *Member) Streams(ctx context.Context) (streams []engine.StreamStatus, er
 	for _, name := range m.Log.Names.Streams() {
 		info, err := m.Log.Info(ctx, name)
 		if err != nil {
-			return streams, err
+			return nil, err
 		}
 		s := engine.StreamStatus{Name: name, Bytes: info.State.Bytes}
 		if info.Cluster != nil {
@@ -136,10 +143,16 @@ func (m *Member) Drain(ctx context.Context, name string, drain bool) error {
 	if err != nil || !drain {
 		return err
 	}
-	return m.until(ctx, func() bool {
+	var left []keys.Partition
+	err = m.until(ctx, func() bool {
 		s := m.roster.survey()
-		return !slices.ContainsFunc(m.engine.Store.AllPartitions(), func(p keys.Partition) bool { return s.owner(p) == nil || s.owner(p).Name == name })
+		left = slices.DeleteFunc(m.engine.Store.AllPartitions(), func(p keys.Partition) bool { return s.owner(p) != nil && s.owner(p).Name != name })
+		return len(left) == 0
 	})
+	if err != nil {
+		return fmt.Errorf("%s is draining, and no other node has taken the partitions %v yet: %w", name, left, err)
+	}
+	return nil
 }
 
 // Remove implements engine.Admin. Each step can be repeated, so after an error the operator asks again.
