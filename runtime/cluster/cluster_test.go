@@ -1,27 +1,65 @@
 package cluster_test
 
 import (
+	"context"
+	"runtime/pprof"
+	"slices"
+	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/require"
+	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/cluster/natstest"
 )
 
 func TestAnyNodeServesAnyStreamThroughStopsAndRestarts(t *testing.T) {
-	s := newSite(t)
-	s.start(founders()...)
-	s.await("n1", balanced(3))
+	s := newSite(t).found()
 	for _, name := range founders() {
 		s.count(name)
 	}
-	s.requireCounted("n2", 3)
+	s.counted("n2", 3)
 	s.stop("n1")
 	s.count("n2")
 	s.start("n1")
-	s.await("n1", balanced(3))
-	s.requireCounted("n1", 4)
+	s.awaitBalance(founders()...)
+	s.counted("n1", 4)
 	s.stop(founders()...)
 	s.start(founders()...)
 	s.count("n3")
-	s.requireCounted("n2", 5)
-	require.NoError(t, s.node("n1").Settle(s.ctx))
+	s.counted("n2", 5)
+	s.settle("n1")
+}
+
+func TestAClusterOnAnOutsideNATSOutlivesTheLogsLeader(t *testing.T) {
+	s := newSite(t, func(c *settings) { c.cluster.TrustFsync, c.cluster.System = false, natstest.System() }).outside(3).found()
+	s.count("n1")
+	status := s.await("n1", func(status runtime.ClusterStatus) bool {
+		return len(status.Streams) == 3 && !slices.ContainsFunc(status.Streams, func(stream runtime.StreamStatus) bool { return len(stream.Current) != 2 })
+	})
+	s.nats.Stop(status.Streams[0].Leader)
+	for _, name := range founders() {
+		s.count(name)
+	}
+	s.counted("n2", 4)
+}
+
+func TestCloseLeavesNoGoroutine(t *testing.T) {
+	s := newSite(t)
+	// Every goroutine that the nodes start inherits the label.
+	pprof.Do(s.ctx, pprof.Labels("site", s.dir), func(context.Context) { s.found() })
+	left := func() (stacks []string) {
+		var profile strings.Builder
+		s.NoError(pprof.Lookup("goroutine").WriteTo(&profile, 1))
+		return slices.DeleteFunc(strings.Split(profile.String(), "\n\n"), func(stack string) bool { return !strings.Contains(stack, s.dir) })
+	}
+	ids := numbered("j", 12)
+	s.command("n1", ids, Open{"work"})
+	waited := background(func() error { return s.node("n2").Wait(s.ctx, job(ids[0])) })
+	s.count("n2")
+	s.counted("n3", 1)
+	s.NotEmpty(left())
+
+	s.close()
+	s.ErrorIs(waited(), runtime.ErrClosed)
+	defer func() { s.Empty(left()) }()
+	s.eventually("the goroutines to end", func() bool { return len(left()) == 0 })
 }
