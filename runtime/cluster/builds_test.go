@@ -101,3 +101,15 @@ func TestABuildThatLacksAnEntityCostsItNoCommand(t *testing.T) {
 	s.Zero(parked)
 	s.Equal(len(ids), s.total("n1", "total"))
 }
+
+func TestARollingDeployCanDropAnEntity(t *testing.T) {
+	s, ids := running(t), numbered("j", 12)
+	s.count("n1")
+	s.command("n1", ids, Open{"open"})
+	for _, name := range founders() {
+		s.restart(name, build(runtime.App{v1}))
+		s.command(name, ids, Do{name})
+	}
+	s.awaitBalance(founders()...)
+	s.saw("n1", ids, "open", "n1", "n2", "n3")
+}
