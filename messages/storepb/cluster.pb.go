@@ -483,7 +483,9 @@ type Placement struct {
 	// The node whose embedded store the cluster began from. Only it may write a partition's first entry.
 	Seed string `protobuf:"bytes,4,opt,name=seed,proto3" json:"seed,omitempty"`
 	// The bucket's revision. It is not stored.
-	Revision      uint64 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint64 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The names of removed nodes, which JetStream would not take back at once.
+	Removed       []string `protobuf:"bytes,6,rep,name=removed,proto3" json:"removed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -551,6 +553,13 @@ func (x *Placement) GetRevision() uint64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *Placement) GetRemoved() []string {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
 }
 
 // Hello is what a node tells one that is about to join.
@@ -1391,7 +1400,7 @@ const file_messages_storepb_cluster_proto_rawDesc = "" +
 	"Checkpoint\x12\x16\n" +
 	"\x06object\x18\x01 \x01(\tR\x06object\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\x04R\x05bytes\x12%\n" +
-	"\x02at\x18\x03 \x01(\v2\x15.baton.store.PositionR\x02at\"\xa8\x02\n" +
+	"\x02at\x18\x03 \x01(\v2\x15.baton.store.PositionR\x02at\"\xc2\x02\n" +
 	"\tPlacement\x12\x19\n" +
 	"\bstore_id\x18\x01 \x01(\tR\astoreId\x127\n" +
 	"\amembers\x18\x02 \x03(\v2\x1d.baton.store.Placement.MemberR\amembers\x12=\n" +
@@ -1399,7 +1408,8 @@ const file_messages_storepb_cluster_proto_rawDesc = "" +
 	"partitions\x18\x03 \x03(\v2\x1d.baton.store.Placement.CopiesR\n" +
 	"partitions\x12\x12\n" +
 	"\x04seed\x18\x04 \x01(\tR\x04seed\x12\x1a\n" +
-	"\brevision\x18\x05 \x01(\x04R\brevision\x1a8\n" +
+	"\brevision\x18\x05 \x01(\x04R\brevision\x12\x18\n" +
+	"\aremoved\x18\x06 \x03(\tR\aremoved\x1a8\n" +
 	"\x06Member\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\bdraining\x18\x02 \x01(\bR\bdraining\x1a\x1e\n" +

@@ -166,8 +166,8 @@ func (j *joining) enrol(ctx context.Context) error {
 		return broker.OtherData(hello.StoreId, j.table.StoreId)
 	case hello.Partitions != 0 && hello.Partitions != partitions:
 		return broker.OtherPartitions(hello.Partitions, partitions)
-	case hello.Member && !placement.Has(j.table, j.Name):
-		return fault.Conflict.Errorf("the node %s has been removed from the cluster: to add it again, start it with an empty directory", j.Name)
+	case j.broker != nil && slices.Contains(j.table.Removed, j.Name) || hello.Member && !placement.Has(j.table, j.Name):
+		return fault.Conflict.Errorf("the node %s has been removed from the cluster: to add it again, give it a new name and an empty directory", j.Name)
 	}
 	err := j.retry(ctx, "the placement to be stored", func(ctx context.Context) error {
 		if hello.StoreId != "" && !hello.Member {

@@ -113,6 +113,9 @@ func (d *Driver) run() {
 		if jobs[r.Id] = j; !j.busy {
 			next = min(next, d.advance(j, state.Documents[r.Id]))
 		}
+		if j.busy && j.pace.paced && j.pace.next > nanos.Of(d.alarm.Clock.Now()) {
+			next = min(next, j.pace.next)
+		}
 	}
 	d.jobs = jobs
 	d.alarm.Set(next)

@@ -181,6 +181,9 @@ func (m *Member) Remove(ctx context.Context, name string) error {
 	}
 	return m.place(ctx, func(table *storepb.Placement) error {
 		table.Members = slices.DeleteFunc(table.Members, func(member *storepb.Placement_Member) bool { return member.Name == name })
+		if !slices.Contains(table.Removed, name) {
+			table.Removed = append(table.Removed, name)
+		}
 		return nil
 	})
 }
