@@ -29,17 +29,18 @@ func (j *joining) connect(ctx context.Context) error {
 	if hello := j.hello.Load(); !hello.Member {
 		j.founders = []*storepb.Hello{hello}
 	}
-	return cmp.Or(j.confirmFsync(), j.takeName())
-}
-
-// takeName refuses a name under which another node answers.
-func (j *joining) takeName() error {
-	subject := j.names.Subject("name", j.Name)
-	if _, err := j.conn.Request(subject, nil, time.Second); err == nil {
+	if broker.Answers(j.conn, j.names, j.Name) {
 		return broker.NameInUse(j.Name)
 	}
-	_, err := j.conn.Subscribe(subject, func(m *nats.Msg) { _ = m.Respond(nil) })
-	return err
+	return cmp.Or(j.confirmFsync(), j.greet())
+}
+
+// greet tells nodes that are about to join that this one runs.
+func (j *joining) greet() error {
+	hello := j.hello.Load().CloneVT()
+	hello.Running = true
+	j.hello.Store(hello)
+	return broker.Greet(j.conn, j.names, j.hello.Load)
 }
 
 // dial makes two connections, so that other services' traffic cannot delay heartbeats and commits.
@@ -86,10 +87,7 @@ func (j *joining) embed(ctx context.Context) error {
 	if err := j.dial(j.broker.Connect); err != nil {
 		return err
 	}
-	hello := j.hello.Load().CloneVT()
-	hello.Running = true
-	j.hello.Store(hello)
-	return broker.Greet(j.conn, j.names, j.hello.Load)
+	return j.greet()
 }
 
 // chooseFounder leaves the founding to the node that brings an embedded store, or else to the first by name.

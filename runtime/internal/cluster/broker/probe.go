@@ -66,22 +66,35 @@ func Probe(ctx context.Context, c Config, self *storepb.Hello) (founders []*stor
 	}
 }
 
-// Greet answers the hellos of nodes that are about to join.
+// Greet answers the hellos of nodes that are about to join and, for a running node, those who ask for its name.
 func Greet(conn *nats.Conn, names jetlog.Names, self func() *storepb.Hello) error {
-	_, err := conn.Subscribe(names.Subject("hello"), func(m *nats.Msg) {
+	answer := func(m *nats.Msg) {
 		if data, err := self().MarshalVT(); err == nil {
 			_ = m.Respond(data) // It will be asked again.
 		}
-	})
+	}
+	_, err := conn.Subscribe(names.Subject("hello"), answer)
+	if err == nil && self().Running {
+		_, err = conn.Subscribe(names.Subject("hello", self().Name), answer)
+	}
 	return err
 }
 
-// Fence commits on every stream for a wiped node that asks.
+// Answers reports whether a node is running under a name.
+func Answers(conn *nats.Conn, names jetlog.Names, name string) bool {
+	_, err := conn.Request(names.Subject("hello", name), nil, solitude/2)
+	return err == nil
+}
+
+// Fence commits on every stream for a wiped node that asks. If its name is in use, the answer is not empty.
+// The asker cannot tell that itself, since it may not have a route to the other node yet.
 func Fence(log *jetlog.Log) error {
 	_, err := log.Conn.QueueSubscribe(log.Names.Subject("fence"), "members", func(m *nats.Msg) {
 		ctx, cancel := context.WithTimeout(context.Background(), solitude)
 		defer cancel()
-		if log.Fence(ctx, string(m.Data)) == nil {
+		if Answers(log.Conn, log.Names, string(m.Data)) {
+			_ = m.Respond(m.Data)
+		} else if log.Fence(ctx, string(m.Data)+" at "+time.Now().UTC().Format(time.RFC3339Nano)) == nil {
 			_ = m.Respond(nil) // It will be asked again.
 		}
 	})
@@ -148,8 +161,11 @@ func (p *probe) decide(ctx context.Context) (waitsFor string, founds bool, err e
 	case running > 0:
 		fencing, cancel := context.WithTimeout(ctx, solitude)
 		defer cancel()
-		if _, err := p.conn.RequestWithContext(fencing, p.Names.Subject("fence"), []byte(p.Name+" at "+time.Now().UTC().Format(time.RFC3339Nano))); err != nil {
+		answer, err := p.conn.RequestWithContext(fencing, p.Names.Subject("fence"), []byte(p.Name))
+		if err != nil {
 			return "the other nodes to commit without it, since it has no log of its own", false, nil
+		} else if len(answer.Data) > 0 {
+			return "", false, NameInUse(p.Name)
 		}
 		return "", false, nil
 	case p.self.Member || kin > 0:
