@@ -66,9 +66,12 @@ func Open(dir string, o Options) (*Store, error) {
 	}
 	s.files, s.path = o.FS, path
 	err = s.guard.run(func() (err error) {
-		if s.db, err = pebble.Open(path, s.pebbleOptions(o)); err != nil {
+		options, compactions := s.pebbleOptions(o), newCompactions()
+		options.Experimental.CompactionScheduler = compactions
+		if s.db, err = pebble.Open(path, options); err != nil {
 			return classify(err)
 		}
+		compactions.allow()
 		if err = s.readFormat(o); err != nil {
 			return errors.Join(err, s.db.Close())
 		}
