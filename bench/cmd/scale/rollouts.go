@@ -71,7 +71,7 @@ func pace(ctx context.Context, s settings) error {
 }
 
 func paceWith(ctx context.Context, node *runtime.Node, r *runtime.Rollout, clients int) error {
-	const spells, spell = 3, 2 * time.Second
+	const spells, spell = 8, 2 * time.Second
 	var alone, beside []time.Duration
 	err := r.Pause(ctx)
 	before, _ := r.Progress(ctx)

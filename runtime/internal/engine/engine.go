@@ -131,7 +131,9 @@ func (e *Engine) assemble(c Config) {
 	}
 	e.Driver = rollout.NewDriver(e.Node, func(p keys.Partition, r *storepb.Request, reply func(*storepb.Answer)) {
 		e.Fabric.Submit(p, &partition.Call{Request: r, Reply: reply})
-	}, e.Dispatcher, e.Clock, func() uint64 { return e.Traffic.Load() + e.PeerTraffic.Load() })
+	}, e.Dispatcher, e.Clock, func() rollout.Traffic {
+		return rollout.Traffic{Count: e.Traffic.Load() + e.PeerTraffic.Load(), InFlight: int(e.admitted.Load() / requestOverhead)}
+	})
 	e.Progressed = func(rollout string, p keys.Partition) { e.Fabric.Progressed(rollout, p) }
 	e.config = partition.Config{
 		Node: e.Node, Store: e.Store, Context: e.stopping, Clock: e.Clock, Runner: e.runner, Seed: cmp.Or(c.Seed, rand.Uint64()),

@@ -23,10 +23,9 @@ type Driver struct {
 	submit     Submit
 	dispatcher dispatch.Dispatcher
 	alarm      dispatch.Alarm
-	// traffic counts the node's other work.
-	traffic func() uint64
-	jobs    map[string]*job
-	on      bool
+	traffic    func() Traffic
+	jobs       map[string]*job
+	on         bool
 
 	mu   sync.Mutex
 	mail []func()
@@ -50,7 +49,7 @@ type share struct {
 }
 
 // NewDriver returns a node's driver. Wake it whenever the catalog changes.
-func NewDriver(node *turn.Node, submit Submit, d dispatch.Dispatcher, clock dispatch.Clock, traffic func() uint64) *Driver {
+func NewDriver(node *turn.Node, submit Submit, d dispatch.Dispatcher, clock dispatch.Clock, traffic func() Traffic) *Driver {
 	driver := &Driver{node: node, submit: submit, dispatcher: d, traffic: traffic, jobs: map[string]*job{}}
 	driver.alarm = dispatch.Alarm{Clock: clock, Wake: d.Worker(driver.run)}
 	return driver
@@ -126,8 +125,9 @@ func (d *Driver) advance(j *job, doc *storepb.Document) int64 {
 	r := doc.Rollout
 	var parked int64
 	surveyed, done := true, true
+	j.pace.offered = 0
 	for _, s := range j.shares {
-		parked += s.GetParked()
+		parked, j.pace.offered = parked+s.GetParked(), j.pace.offered+s.GetMoved()+s.GetStayed()
 		surveyed = surveyed && s.Progress != nil
 		done = done && !s.stale && j.scanned(s) && s.Securing == 0
 	}
