@@ -11,7 +11,7 @@ const (
 	// fullSlice is the handoffs of a slice while the node has nothing else to do.
 	fullSlice = 256
 	// A rollout's first handoffs are not held back, so that a small one is over at once.
-	burst = 2048
+	burst = 8192
 	// After those it keeps to politeRate, until it has rested for quietTime without seeing other traffic.
 	politeRate = 2200
 	quietTime  = 200 * time.Millisecond
