@@ -38,8 +38,13 @@ func (r *Replica) follow(ctx context.Context) (claim bool, err error) {
 		if goal != Follow && goal != Own {
 			return false, nil
 		}
-		if behind || goal == Own {
-			if err := r.catchUp(ctx); err != nil {
+		// A copy that has kept up claims without reading first, since a frozen replica of the log may swallow the read.
+		// If it has missed an entry after all, the log refuses the claim.
+		if behind || goal == Own && len(tail) == 0 {
+			if behind {
+				err = r.catchUp(ctx)
+			}
+			if err != nil {
 				return false, err
 			}
 			ready := r.at.Number > 0 || !r.Seeded || r.Seed

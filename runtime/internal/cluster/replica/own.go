@@ -78,7 +78,9 @@ func (r *Replica) own(ctx context.Context) error {
 	t.end()
 	<-released
 	r.setTerm(nil)
-	r.change(func(s *Status) { s.Epoch, s.Owned, s.Ready = 0, nil, s.Ready && !errors.Is(err, jetlog.ErrFenced) })
+	r.change(func(s *Status) {
+		s.Epoch, s.Owned, s.Ready = 0, nil, s.Ready && (s.Epoch == 0 || !errors.Is(err, jetlog.ErrFenced))
+	})
 	if errors.Is(err, context.Canceled) {
 		return nil
 	}
