@@ -99,29 +99,40 @@ func (m *Member) Quorate() bool {
 	return m.Log.Conn.IsConnected() && (m.Evict == nil || 2*len(s.up) > len(s.table.Members))
 }
 
-// Streams implements engine.Admin.
+// Streams implements engine.Admin. A bucket that does not answer is listed without a leader.
 func (m *Member) Streams(ctx context.Context) (streams []engine.StreamStatus, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
 	for _, name := range m.Log.Names.Streams() {
-		info, err := m.Log.Info(ctx, name)
-		if err != nil {
+		s, err := m.stream(ctx, name)
+		if err != nil && name == m.Log.Names.Log() {
 			return nil, err
-		}
-		s := engine.StreamStatus{Name: name, Bytes: info.State.Bytes}
-		if info.Cluster != nil {
-			s.Leader = info.Cluster.Leader
-			for _, replica := range info.Cluster.Replicas {
-				if jetlog.Current(replica) {
-					s.Current = append(s.Current, replica.Name)
-				} else {
-					s.Behind = append(s.Behind, replica.Name)
-				}
-			}
 		}
 		streams = append(streams, s)
 	}
 	return streams, nil
+}
+
+func (m *Member) stream(ctx context.Context, name string) (engine.StreamStatus, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	s := engine.StreamStatus{Name: name}
+	info, err := m.Log.Info(ctx, name)
+	if err != nil {
+		return s, err
+	}
+	if s.Bytes = info.State.Bytes; info.Cluster == nil {
+		return s, nil
+	}
+	s.Leader = info.Cluster.Leader
+	up := m.roster.survey().up
+	for _, replica := range info.Cluster.Replicas {
+		// JetStream takes a while to miss the replica of an idle stream.
+		if down := m.Evict != nil && up[replica.Name] == nil; jetlog.Current(replica) && !down {
+			s.Current = append(s.Current, replica.Name)
+		} else {
+			s.Behind = append(s.Behind, replica.Name)
+		}
+	}
+	return s, nil
 }
 
 // Drain implements engine.Admin.
