@@ -30,11 +30,6 @@ const (
 	backupField = 1 << 30
 )
 
-// Backup writes all that is durable at this moment. Commits go on meanwhile, but Close waits for it.
-func (s *Store) Backup(ctx context.Context, to io.Writer) error {
-	return s.ReadAll(ctx, func(views []View) error { return WriteBackup(ctx, to, s.format, views) })
-}
-
 // WriteBackup writes the partitions of the views, and then the format unless it is nil.
 func WriteBackup(ctx context.Context, to io.Writer, format *storepb.Format, views []View) error {
 	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte(backupMagic), backupVersion), FormatVersion)

@@ -39,7 +39,9 @@ func backupOfRows(t *testing.T, rows, size int) ([]byte, map[string]string) {
 		require.NoError(t, s.Commit(b))
 	}
 	var backup bytes.Buffer
-	require.NoError(t, s.Backup(t.Context(), &backup))
+	require.NoError(t, s.ReadAll(t.Context(), func(views []journal.View) error {
+		return journal.WriteBackup(t.Context(), &backup, s.Format(), views)
+	}))
 	return backup.Bytes(), want
 }
 
