@@ -89,6 +89,9 @@ func (w *Writer) addToFeed(t *Tail, records uint32) {
 	w.feed.Entries, w.lastFed = append(w.feed.Entries, entry), t.Stream
 }
 
+// Position returns that of the last record that has been appended.
+func (w *Writer) Position() uint64 { return w.position }
+
 // Remove deletes a turn. The caller moves the stream's base past it.
 func (w *Writer) Remove(t Turn) {
 	w.Delete(w.Partition().Turn(t.Stream, uint64(t.Last)))

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -59,6 +60,20 @@ func Records(v View, s Stream, from Seq, order Order) iter.Seq[Record] {
 // It leaves out records that have been removed.
 func Feed(v View, after uint64) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
+		for _, t := range FeedTurns(v, after) {
+			for i := range t.GetRecords() {
+				if r := t.Record(i); r.Position.Number > after && !yield(r) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// FeedTurns yields the partition's turns that end after a position, each with the position of its end.
+// One that has been removed has no records.
+func FeedTurns(v View, after uint64) iter.Seq2[uint64, Turn] {
+	return func(yield func(uint64, Turn) bool) {
 		p := v.Partition()
 		for key, feed := range Rows[storepb.Feed](v, p.Feeds().After(p.Feed(after)), Ascending) {
 			position := keys.LastNumber(key)
@@ -67,20 +82,10 @@ func Feed(v View, after uint64) iter.Seq[Record] {
 			}
 			var s Stream
 			for _, e := range feed.Entries {
-				if e.Name != "" {
-					s.Name = e.Name
-				}
-				if e.Id != "" {
-					s.ID = e.Id
-				}
-				if position += uint64(e.Records); position <= after {
-					continue
-				}
-				t := Turn{Load[storepb.Turn](v, p.Turn(s, e.Seq)), s, int(p), Seq(e.Seq)}
-				for i := range t.GetRecords() {
-					if r := t.Record(i); r.Position.Number > after && !yield(r) {
-						return
-					}
+				s = Stream{Name: cmp.Or(e.Name, s.Name), ID: cmp.Or(e.Id, s.ID)}
+				position += uint64(e.Records)
+				if position > after && !yield(position, Turn{Load[storepb.Turn](v, p.Turn(s, e.Seq)), s, int(p), Seq(e.Seq)}) {
+					return
 				}
 			}
 		}

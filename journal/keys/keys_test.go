@@ -45,6 +45,11 @@ func TestKeysAreAsStored(t *testing.T) {
 		{p.LastProblem(), "\x03l"},
 		{p.Progress("r"), "\x03g\x01r"},
 		{p.Offer("r", "i"), "\x03r\x01r\x01i"},
+		{p.Snapshot(s, 258), "\x03s" + stream + number},
+		{p.Mark(258, 7), "\x03u" + number + "\x07"},
+		{p.Cursor(258), "\x03v" + number},
+		{p.Row(258, "key"), "\x03w" + number + "key"},
+		{p.Invalidated(s), "\x03V" + stream},
 		{keys.Document("r"), "\x00D\x01r"},
 	} {
 		assert.Equal(t, c[1], c[0])

@@ -191,9 +191,12 @@ type Catalog struct {
 	// What each member of a cluster has, sorted by name. A part is active once all have it.
 	Builds []*Build `protobuf:"bytes,3,rep,name=builds,proto3" json:"builds,omitempty"`
 	// The parts of entities that have been active, sorted. They stay so while any member has them.
-	Lasting       []string `protobuf:"bytes,4,rep,name=lasting,proto3" json:"lasting,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Lasting     []string      `protobuf:"bytes,4,rep,name=lasting,proto3" json:"lasting,omitempty"`
+	Projections []*Projection `protobuf:"bytes,40,rep,name=projections,proto3" json:"projections,omitempty"`
+	// The last number given to a generation.
+	LastGeneration uint64 `protobuf:"varint,41,opt,name=last_generation,json=lastGeneration,proto3" json:"last_generation,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Catalog) Reset() {
@@ -252,6 +255,20 @@ func (x *Catalog) GetLasting() []string {
 		return x.Lasting
 	}
 	return nil
+}
+
+func (x *Catalog) GetProjections() []*Projection {
+	if x != nil {
+		return x.Projections
+	}
+	return nil
+}
+
+func (x *Catalog) GetLastGeneration() uint64 {
+	if x != nil {
+		return x.LastGeneration
+	}
+	return 0
 }
 
 type Build struct {
@@ -868,16 +885,18 @@ var File_messages_storepb_catalog_proto protoreflect.FileDescriptor
 
 const file_messages_storepb_catalog_proto_rawDesc = "" +
 	"\n" +
-	"\x1emessages/storepb/catalog.proto\x12\vbaton.store\x1a\x1dmessages/storepb/stream.proto\"\x86\x01\n" +
+	"\x1emessages/storepb/catalog.proto\x12\vbaton.store\x1a!messages/storepb/projection.proto\x1a\x1dmessages/storepb/stream.proto\"\x86\x01\n" +
 	"\bDocument\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12.\n" +
 	"\acatalog\x18\x02 \x01(\v2\x14.baton.store.CatalogR\acatalog\x12.\n" +
-	"\arollout\x18\x03 \x01(\v2\x14.baton.store.RolloutR\arollout\"\x9c\x01\n" +
+	"\arollout\x18\x03 \x01(\v2\x14.baton.store.RolloutR\arollout\"\x80\x02\n" +
 	"\aCatalog\x12/\n" +
 	"\bfamilies\x18\x01 \x03(\v2\x13.baton.store.FamilyR\bfamilies\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\tR\bentities\x12*\n" +
 	"\x06builds\x18\x03 \x03(\v2\x12.baton.store.BuildR\x06builds\x12\x18\n" +
-	"\alasting\x18\x04 \x03(\tR\alasting\"5\n" +
+	"\alasting\x18\x04 \x03(\tR\alasting\x129\n" +
+	"\vprojections\x18( \x03(\v2\x17.baton.store.ProjectionR\vprojections\x12'\n" +
+	"\x0flast_generation\x18) \x01(\x04R\x0elastGeneration\"5\n" +
 	"\x05Build\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\tR\x06member\x12\x14\n" +
 	"\x05parts\x18\x02 \x03(\tR\x05parts\"\xd4\x01\n" +
@@ -976,27 +995,29 @@ var file_messages_storepb_catalog_proto_goTypes = []any{
 	(*Offer)(nil),       // 9: baton.store.Offer
 	(*Slice)(nil),       // 10: baton.store.Slice
 	nil,                 // 11: baton.store.Deployed.ShapeEntry
-	(*Version)(nil),     // 12: baton.store.Version
+	(*Projection)(nil),  // 12: baton.store.Projection
+	(*Version)(nil),     // 13: baton.store.Version
 }
 var file_messages_storepb_catalog_proto_depIdxs = []int32{
 	3,  // 0: baton.store.Document.catalog:type_name -> baton.store.Catalog
 	7,  // 1: baton.store.Document.rollout:type_name -> baton.store.Rollout
 	5,  // 2: baton.store.Catalog.families:type_name -> baton.store.Family
 	4,  // 3: baton.store.Catalog.builds:type_name -> baton.store.Build
-	12, // 4: baton.store.Family.current:type_name -> baton.store.Version
-	12, // 5: baton.store.Family.canary:type_name -> baton.store.Version
-	6,  // 6: baton.store.Family.versions:type_name -> baton.store.Deployed
-	12, // 7: baton.store.Deployed.version:type_name -> baton.store.Version
-	11, // 8: baton.store.Deployed.shape:type_name -> baton.store.Deployed.ShapeEntry
-	12, // 9: baton.store.Rollout.from:type_name -> baton.store.Version
-	12, // 10: baton.store.Rollout.to:type_name -> baton.store.Version
-	0,  // 11: baton.store.Rollout.status:type_name -> baton.store.Rollout.Status
-	1,  // 12: baton.store.Offer.result:type_name -> baton.store.Offer.Result
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	12, // 4: baton.store.Catalog.projections:type_name -> baton.store.Projection
+	13, // 5: baton.store.Family.current:type_name -> baton.store.Version
+	13, // 6: baton.store.Family.canary:type_name -> baton.store.Version
+	6,  // 7: baton.store.Family.versions:type_name -> baton.store.Deployed
+	13, // 8: baton.store.Deployed.version:type_name -> baton.store.Version
+	11, // 9: baton.store.Deployed.shape:type_name -> baton.store.Deployed.ShapeEntry
+	13, // 10: baton.store.Rollout.from:type_name -> baton.store.Version
+	13, // 11: baton.store.Rollout.to:type_name -> baton.store.Version
+	0,  // 12: baton.store.Rollout.status:type_name -> baton.store.Rollout.Status
+	1,  // 13: baton.store.Offer.result:type_name -> baton.store.Offer.Result
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_messages_storepb_catalog_proto_init() }
@@ -1004,6 +1025,7 @@ func file_messages_storepb_catalog_proto_init() {
 	if File_messages_storepb_catalog_proto != nil {
 		return
 	}
+	file_messages_storepb_projection_proto_init()
 	file_messages_storepb_stream_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

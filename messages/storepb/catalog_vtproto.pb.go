@@ -45,6 +45,7 @@ func (m *Catalog) CloneVT() *Catalog {
 		return (*Catalog)(nil)
 	}
 	r := new(Catalog)
+	r.LastGeneration = m.LastGeneration
 	if rhs := m.Families; rhs != nil {
 		tmpContainer := make([]*Family, len(rhs))
 		for k, v := range rhs {
@@ -68,6 +69,13 @@ func (m *Catalog) CloneVT() *Catalog {
 		tmpContainer := make([]string, len(rhs))
 		copy(tmpContainer, rhs)
 		r.Lasting = tmpContainer
+	}
+	if rhs := m.Projections; rhs != nil {
+		tmpContainer := make([]*Projection, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Projections = tmpContainer
 	}
 	if len(m.unknownFields) > 0 {
 		r.unknownFields = make([]byte, len(m.unknownFields))
@@ -362,6 +370,27 @@ func (m *Catalog) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.LastGeneration != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.LastGeneration))
+		i--
+		dAtA[i] = 0x2
+		i--
+		dAtA[i] = 0xc8
+	}
+	if len(m.Projections) > 0 {
+		for iNdEx := len(m.Projections) - 1; iNdEx >= 0; iNdEx-- {
+			size, err := m.Projections[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
+			if err != nil {
+				return 0, err
+			}
+			i -= size
+			i = protohelpers.EncodeVarint(dAtA, i, uint64(size))
+			i--
+			dAtA[i] = 0x2
+			i--
+			dAtA[i] = 0xc2
+		}
 	}
 	if len(m.Lasting) > 0 {
 		for iNdEx := len(m.Lasting) - 1; iNdEx >= 0; iNdEx-- {
@@ -1014,6 +1043,15 @@ func (m *Catalog) SizeVT() (n int) {
 			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
 	}
+	if len(m.Projections) > 0 {
+		for _, e := range m.Projections {
+			l = e.SizeVT()
+			n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
+		}
+	}
+	if m.LastGeneration != 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(m.LastGeneration))
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -1561,6 +1599,59 @@ func (m *Catalog) UnmarshalVT(dAtA []byte) error {
 			}
 			m.Lasting = append(m.Lasting, string(dAtA[iNdEx:postIndex]))
 			iNdEx = postIndex
+		case 40:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Projections", wireType)
+			}
+			var msglen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				msglen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if msglen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + msglen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Projections = append(m.Projections, &Projection{})
+			if err := m.Projections[len(m.Projections)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+				return err
+			}
+			iNdEx = postIndex
+		case 41:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field LastGeneration", wireType)
+			}
+			m.LastGeneration = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.LastGeneration |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -321,9 +321,11 @@ type Turn struct {
 	// Set when the first record is the input, and so the cause of the others.
 	Led bool `protobuf:"varint,6,opt,name=led,proto3" json:"led,omitempty"`
 	// The process's name, where it is not the stream's.
-	Process       string            `protobuf:"bytes,7,opt,name=process,proto3" json:"process,omitempty"`
-	Version       uint32            `protobuf:"varint,8,opt,name=version,proto3" json:"version,omitempty"`
-	Metadata      map[string]string `protobuf:"bytes,9,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Process  string            `protobuf:"bytes,7,opt,name=process,proto3" json:"process,omitempty"`
+	Version  uint32            `protobuf:"varint,8,opt,name=version,proto3" json:"version,omitempty"`
+	Metadata map[string]string `protobuf:"bytes,9,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Its events are copies of earlier ones. Processes and live projections pass over them, and a rebuild folds them.
+	Copied        bool `protobuf:"varint,40,opt,name=copied,proto3" json:"copied,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -419,6 +421,13 @@ func (x *Turn) GetMetadata() map[string]string {
 		return x.Metadata
 	}
 	return nil
+}
+
+func (x *Turn) GetCopied() bool {
+	if x != nil {
+		return x.Copied
+	}
+	return false
 }
 
 type Record struct {
@@ -673,7 +682,7 @@ const file_messages_storepb_journal_proto_rawDesc = "" +
 	"\aFailure\x12\x1c\n" +
 	"\trejection\x18\x01 \x01(\bR\trejection\x12\x12\n" +
 	"\x04code\x18\x02 \x01(\tR\x04code\x12\x12\n" +
-	"\x04text\x18\x03 \x01(\tR\x04text\"\xe5\x02\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\"\xfd\x02\n" +
 	"\x04Turn\x12-\n" +
 	"\arecords\x18\x01 \x03(\v2\x13.baton.store.RecordR\arecords\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\x12\x12\n" +
@@ -683,7 +692,8 @@ const file_messages_storepb_journal_proto_rawDesc = "" +
 	"\x03led\x18\x06 \x01(\bR\x03led\x12\x18\n" +
 	"\aprocess\x18\a \x01(\tR\aprocess\x12\x18\n" +
 	"\aversion\x18\b \x01(\rR\aversion\x12;\n" +
-	"\bmetadata\x18\t \x03(\v2\x1f.baton.store.Turn.MetadataEntryR\bmetadata\x1a;\n" +
+	"\bmetadata\x18\t \x03(\v2\x1f.baton.store.Turn.MetadataEntryR\bmetadata\x12\x16\n" +
+	"\x06copied\x18( \x01(\bR\x06copied\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xaa\x05\n" +

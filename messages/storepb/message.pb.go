@@ -70,6 +70,10 @@ const (
 	Message_PROBE Message_Kind = 31
 	// From a key to an instance, after the events that were held for its claim.
 	Message_CLAIM_GRANTED Message_Kind = 32
+	// Remove some of the events before the sequence in id.
+	Message_TRUNCATE Message_Kind = 40
+	// Replace a snapshot that no longer fits the definition.
+	Message_SNAPSHOT Message_Kind = 41
 )
 
 // Enum value maps for Message_Kind.
@@ -108,6 +112,8 @@ var (
 		30: "FORGET",
 		31: "PROBE",
 		32: "CLAIM_GRANTED",
+		40: "TRUNCATE",
+		41: "SNAPSHOT",
 	}
 	Message_Kind_value = map[string]int32{
 		"COMMAND":       0,
@@ -143,6 +149,8 @@ var (
 		"FORGET":        30,
 		"PROBE":         31,
 		"CLAIM_GRANTED": 32,
+		"TRUNCATE":      40,
+		"SNAPSHOT":      41,
 	}
 )
 
@@ -511,7 +519,7 @@ func (x *Counter) GetValue() uint64 {
 	return 0
 }
 
-// Request is what a caller asks of a partition. One of its first four fields is set, or none for a barrier.
+// Request is what a caller asks of a partition. One of its messages other than wait is set, or none for a barrier.
 type Request struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Message        *Message               `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
@@ -523,7 +531,8 @@ type Request struct {
 	// Put the turn in the answer.
 	WantsTurn bool `protobuf:"varint,7,opt,name=wants_turn,json=wantsTurn,proto3" json:"wants_turn,omitempty"`
 	// In a cluster, tells a request that is sent again from a new one.
-	Id            []byte `protobuf:"bytes,8,opt,name=id,proto3" json:"id,omitempty"`
+	Id            []byte      `protobuf:"bytes,8,opt,name=id,proto3" json:"id,omitempty"`
+	Projecting    *Projecting `protobuf:"bytes,40,opt,name=projecting,proto3" json:"projecting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -610,6 +619,13 @@ func (x *Request) GetWantsTurn() bool {
 func (x *Request) GetId() []byte {
 	if x != nil {
 		return x.Id
+	}
+	return nil
+}
+
+func (x *Request) GetProjecting() *Projecting {
+	if x != nil {
+		return x.Projecting
 	}
 	return nil
 }
@@ -750,6 +766,7 @@ type Answer struct {
 	// Where an instance stands at the time of the answer.
 	Phase         Head_Phase `protobuf:"varint,11,opt,name=phase,proto3,enum=baton.store.Head_Phase" json:"phase,omitempty"`
 	Parked        bool       `protobuf:"varint,12,opt,name=parked,proto3" json:"parked,omitempty"`
+	Projected     *Projected `protobuf:"bytes,40,opt,name=projected,proto3" json:"projected,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -866,6 +883,13 @@ func (x *Answer) GetParked() bool {
 		return x.Parked
 	}
 	return false
+}
+
+func (x *Answer) GetProjected() *Projected {
+	if x != nil {
+		return x.Projected
+	}
+	return nil
 }
 
 // Remembered is the row of an idempotency key.
@@ -1132,7 +1156,7 @@ var File_messages_storepb_message_proto protoreflect.FileDescriptor
 
 const file_messages_storepb_message_proto_rawDesc = "" +
 	"\n" +
-	"\x1emessages/storepb/message.proto\x12\vbaton.store\x1a\x1emessages/storepb/catalog.proto\x1a\x1emessages/storepb/journal.proto\x1a\x1dmessages/storepb/stream.proto\"\xa0\b\n" +
+	"\x1emessages/storepb/message.proto\x12\vbaton.store\x1a\x1emessages/storepb/catalog.proto\x1a\x1emessages/storepb/journal.proto\x1a!messages/storepb/projection.proto\x1a\x1dmessages/storepb/stream.proto\"\xbc\b\n" +
 	"\aMessage\x12-\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x19.baton.store.Message.KindR\x04kind\x12#\n" +
 	"\x02to\x18\x02 \x01(\v2\x13.baton.store.StreamR\x02to\x12'\n" +
@@ -1153,7 +1177,7 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x04keys\x18\x10 \x03(\fR\x04keys\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb9\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd5\x03\n" +
 	"\x04Kind\x12\v\n" +
 	"\aCOMMAND\x10\x00\x12\t\n" +
 	"\x05EVENT\x10\x01\x12\v\n" +
@@ -1193,7 +1217,9 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\n" +
 	"\x06FORGET\x10\x1e\x12\t\n" +
 	"\x05PROBE\x10\x1f\x12\x11\n" +
-	"\rCLAIM_GRANTED\x10 B\t\n" +
+	"\rCLAIM_GRANTED\x10 \x12\f\n" +
+	"\bTRUNCATE\x10(\x12\f\n" +
+	"\bSNAPSHOT\x10)B\t\n" +
 	"\a_expect\"v\n" +
 	"\x06Parcel\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\rR\x04from\x12\x0e\n" +
@@ -1201,7 +1227,7 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x06number\x18\x03 \x01(\x04R\x06number\x120\n" +
 	"\bmessages\x18\x04 \x03(\v2\x14.baton.store.MessageR\bmessages\"\x1f\n" +
 	"\aCounter\x12\x14\n" +
-	"\x05value\x18\x01 \x01(\x04R\x05value\"\xce\x02\n" +
+	"\x05value\x18\x01 \x01(\x04R\x05value\"\x87\x03\n" +
 	"\aRequest\x12.\n" +
 	"\amessage\x18\x01 \x01(\v2\x14.baton.store.MessageR\amessage\x12(\n" +
 	"\x05slice\x18\x02 \x01(\v2\x12.baton.store.SliceR\x05slice\x121\n" +
@@ -1213,7 +1239,10 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x04wait\x18\x06 \x01(\v2\x11.baton.store.WaitR\x04wait\x12\x1d\n" +
 	"\n" +
 	"wants_turn\x18\a \x01(\bR\twantsTurn\x12\x0e\n" +
-	"\x02id\x18\b \x01(\fR\x02id\"M\n" +
+	"\x02id\x18\b \x01(\fR\x02id\x127\n" +
+	"\n" +
+	"projecting\x18( \x01(\v2\x17.baton.store.ProjectingR\n" +
+	"projecting\"M\n" +
 	"\x04Wait\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\tR\x05event\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\x04R\x05after\x12\x19\n" +
@@ -1221,7 +1250,7 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\n" +
 	"Resolution\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
-	"\x05retry\x18\x02 \x01(\bR\x05retry\"\x90\x03\n" +
+	"\x05retry\x18\x02 \x01(\bR\x05retry\"\xc6\x03\n" +
 	"\x06Answer\x12.\n" +
 	"\afailure\x18\x01 \x01(\v2\x14.baton.store.FailureR\afailure\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x10\n" +
@@ -1235,7 +1264,8 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x04turn\x18\n" +
 	" \x01(\v2\x11.baton.store.TurnR\x04turn\x12-\n" +
 	"\x05phase\x18\v \x01(\x0e2\x17.baton.store.Head.PhaseR\x05phase\x12\x16\n" +
-	"\x06parked\x18\f \x01(\bR\x06parked\"M\n" +
+	"\x06parked\x18\f \x01(\bR\x06parked\x124\n" +
+	"\tprojected\x18( \x01(\v2\x16.baton.store.ProjectedR\tprojected\"M\n" +
 	"\n" +
 	"Remembered\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\fR\x04hash\x12+\n" +
@@ -1295,10 +1325,12 @@ var file_messages_storepb_message_proto_goTypes = []any{
 	(*Ask)(nil),        // 16: baton.store.Ask
 	(*Slice)(nil),      // 17: baton.store.Slice
 	(*Document)(nil),   // 18: baton.store.Document
-	(*Failure)(nil),    // 19: baton.store.Failure
-	(*Progress)(nil),   // 20: baton.store.Progress
-	(*Turn)(nil),       // 21: baton.store.Turn
-	(Head_Phase)(0),    // 22: baton.store.Head.Phase
+	(*Projecting)(nil), // 19: baton.store.Projecting
+	(*Failure)(nil),    // 20: baton.store.Failure
+	(*Progress)(nil),   // 21: baton.store.Progress
+	(*Turn)(nil),       // 22: baton.store.Turn
+	(Head_Phase)(0),    // 23: baton.store.Head.Phase
+	(*Projected)(nil),  // 24: baton.store.Projected
 }
 var file_messages_storepb_message_proto_depIdxs = []int32{
 	0,  // 0: baton.store.Message.kind:type_name -> baton.store.Message.Kind
@@ -1313,20 +1345,22 @@ var file_messages_storepb_message_proto_depIdxs = []int32{
 	18, // 9: baton.store.Request.document:type_name -> baton.store.Document
 	7,  // 10: baton.store.Request.resolution:type_name -> baton.store.Resolution
 	6,  // 11: baton.store.Request.wait:type_name -> baton.store.Wait
-	19, // 12: baton.store.Answer.failure:type_name -> baton.store.Failure
-	15, // 13: baton.store.Answer.event:type_name -> baton.store.Record
-	20, // 14: baton.store.Answer.progress:type_name -> baton.store.Progress
-	21, // 15: baton.store.Answer.turn:type_name -> baton.store.Turn
-	22, // 16: baton.store.Answer.phase:type_name -> baton.store.Head.Phase
-	8,  // 17: baton.store.Remembered.answer:type_name -> baton.store.Answer
-	1,  // 18: baton.store.Problem.kind:type_name -> baton.store.Problem.Kind
-	14, // 19: baton.store.Problem.stream:type_name -> baton.store.Stream
-	2,  // 20: baton.store.Problem.message:type_name -> baton.store.Message
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	19, // 12: baton.store.Request.projecting:type_name -> baton.store.Projecting
+	20, // 13: baton.store.Answer.failure:type_name -> baton.store.Failure
+	15, // 14: baton.store.Answer.event:type_name -> baton.store.Record
+	21, // 15: baton.store.Answer.progress:type_name -> baton.store.Progress
+	22, // 16: baton.store.Answer.turn:type_name -> baton.store.Turn
+	23, // 17: baton.store.Answer.phase:type_name -> baton.store.Head.Phase
+	24, // 18: baton.store.Answer.projected:type_name -> baton.store.Projected
+	8,  // 19: baton.store.Remembered.answer:type_name -> baton.store.Answer
+	1,  // 20: baton.store.Problem.kind:type_name -> baton.store.Problem.Kind
+	14, // 21: baton.store.Problem.stream:type_name -> baton.store.Stream
+	2,  // 22: baton.store.Problem.message:type_name -> baton.store.Message
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_messages_storepb_message_proto_init() }
@@ -1336,6 +1370,7 @@ func file_messages_storepb_message_proto_init() {
 	}
 	file_messages_storepb_catalog_proto_init()
 	file_messages_storepb_journal_proto_init()
+	file_messages_storepb_projection_proto_init()
 	file_messages_storepb_stream_proto_init()
 	file_messages_storepb_message_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}

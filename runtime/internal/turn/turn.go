@@ -113,7 +113,7 @@ func (e *Env) Append(tail *journal.Tail, stored *storepb.Turn) journal.Turn {
 	stored.Time = e.Now
 	t := e.W.Append(tail, stored)
 	for i, r := range t.Records {
-		if r.Kind == storepb.Record_EVENT {
+		if r.Kind == storepb.Record_EVENT && !t.Copied {
 			e.route(t, i)
 			e.Waiters.Emitted(t.Stream, t.First()+journal.Seq(i), r)
 		}
