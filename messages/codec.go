@@ -33,10 +33,15 @@ type Encoded struct {
 	Type  string
 	Codec Codec
 	Data  []byte
+
+	context *Context
 }
 
-// Encode returns a message's stored form.
-func Encode(message any) (Encoded, error) {
+// Encode returns a message's stored form, outside any node.
+func Encode(message any) (Encoded, error) { return (*Context)(nil).Encode(message) }
+
+// Encode returns a message's stored form, bound to c.
+func (c *Context) Encode(message any) (Encoded, error) {
 	name, err := Name(message)
 	if err != nil {
 		return Encoded{}, err
@@ -44,23 +49,24 @@ func Encode(message any) (Encoded, error) {
 	if v := reflect.ValueOf(message); v.Kind() == reflect.Pointer && v.IsNil() {
 		return Encoded{}, fault.Invalid.Errorf("the %s is a nil pointer", name)
 	}
-	e, err := marshal(message)
+	e, err := c.marshal(message)
 	e.Type = name
 	return e, err
 }
 
-// Marshal returns the stored form of a value that needs no name.
-func Marshal[T any](value *T) (Encoded, error) {
+// Marshal returns the stored form of a value that needs no name, bound to c.
+func Marshal[T any](c *Context, value *T) (Encoded, error) {
 	if m, ok := any(value).(proto.Message); ok {
-		return marshal(m)
+		return c.marshal(m)
 	}
 	if reflect.TypeFor[T]().Kind() == reflect.Pointer {
-		return marshal(*value)
+		return c.marshal(*value)
 	}
-	return marshal(value)
+	return c.marshal(value)
 }
 
-func marshal(value any) (e Encoded, err error) {
+func (c *Context) marshal(value any) (e Encoded, err error) {
+	e.context = c
 	if m, ok := value.(proto.Message); ok {
 		e.Codec = Protobuf
 		e.Data, err = proto.MarshalOptions{Deterministic: true}.Marshal(m)

@@ -67,14 +67,14 @@ func (c *Call[In, Out]) For(tag string) *Call[In, Out] { return &Call[In, Out]{c
 
 // Start starts the call. Its one outcome goes to the OnCall rule. Starting a call that is open parks the instance.
 func (c *Call[In, Out]) Start(step *Step, in In) {
-	if input, err := messages.Marshal(&in); step.inner().Ok(err) {
+	if input, err := messages.Marshal(step.inner().Host().Context, &in); step.inner().Ok(err) {
 		step.inner().StartCall(c.machine, c.tag, input)
 	}
 }
 
 // Fire starts a call whose outcome no rule needs. Any number may be open. One that fails is listed as a problem.
 func (c *Call[In, Out]) Fire(step *Step, in In) {
-	if input, err := messages.Marshal(&in); step.inner().Ok(err) {
+	if input, err := messages.Marshal(step.inner().Host().Context, &in); step.inner().Ok(err) {
 		step.inner().FireCall(c.machine, input)
 	}
 }
@@ -99,7 +99,7 @@ func (c *Call[In, Out]) Bind(do func(context.Context, Attempt, In) (Out, error))
 		if err != nil {
 			return messages.Encoded{}, err
 		}
-		return messages.Marshal(&out)
+		return messages.Marshal(input.Context(), &out)
 	}
 	return b
 }

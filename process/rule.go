@@ -6,7 +6,6 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/machine"
-	"github.com/baton/baton/journal"
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/messages/storepb"
 )
@@ -73,7 +72,7 @@ func OnRejected[S, C any](react func(*S, *Step, C, error)) Rule[S] {
 func onMessage[S, M any](on machine.On, missing bool, react func(*S, *Step, M, error) error) Rule[S] {
 	t, err := messages.MessageType[M]()
 	r := newRule(machine.Trigger{On: on, Name: t.Name}, missing, func(state *S, step *Step, input *storepb.Record) error {
-		message, err := messages.Decode[M](journal.Payload(input))
+		message, err := messages.Decode[M](step.inner().Host().Payload(input))
 		if err != nil {
 			return err
 		}
@@ -102,7 +101,7 @@ func OnCall[S, In, Out any](call *Call[In, Out], react func(*S, *Step, Out, erro
 	r := newRule(trigger, react == nil, func(state *S, step *Step, input *storepb.Record) (err error) {
 		var result Out
 		if input.Failure == nil {
-			err = messages.Unmarshal(journal.Payload(input), &result)
+			err = messages.Unmarshal(step.inner().Host().Payload(input), &result)
 		}
 		if err == nil {
 			react(state, step, result, fault.Load(input.Failure))

@@ -58,7 +58,7 @@ func (n *Node) AwaitEvent(ctx context.Context, stream journal.Stream, after jour
 	if err != nil {
 		return messages.Encoded{}, err
 	}
-	return journal.Payload(a.Event), nil
+	return n.engine.App.Payload(a.Event), nil
 }
 
 // Wait returns when an instance has ended: with nil, or with the rejection given to Fail.

@@ -26,7 +26,7 @@ func (n *Node) Correlated(ctx context.Context, correlationID string) ([]journal.
 			if r.CorrelationID != correlationID || seen[r.ID] || len(found) > MaxCorrelated {
 				return
 			}
-			found, seen[r.ID] = append(found, r), true
+			found, seen[r.ID] = append(found, n.engine.App.Shown(r)), true
 		}
 	}
 	root, seq, ownID := journal.ParseMessageID(correlationID)

@@ -116,7 +116,7 @@ func (n *Node) Inspect(ctx context.Context, s journal.Stream) (in Instance, err 
 		n.listPending(&in, stored)
 		v, p := stored.View, stored.View.Partition()
 		for _, m := range journal.Rows[storepb.Message](v, p.Inbox(stored.Stream), journal.Ascending) {
-			if !addListed(&in, &in.Held, heldOf(m)) {
+			if !addListed(&in, &in.Held, n.heldOf(m)) {
 				break
 			}
 		}
@@ -140,7 +140,7 @@ func StateOf[S any](ctx context.Context, n *Node, version *process.Version[S], i
 		if v := version.Machine(); stored.Version() != v.Version {
 			return fault.Conflict.Errorf("instance %q is on %s, not %s", stored.Stream, machine.Label(stored.Version()), v)
 		}
-		decoded, err := version.Machine().Decode(stored.Head.State)
+		decoded, err := version.Machine().Decode(n.engine.App.Context, stored.Head.State)
 		state = *decoded.(*S)
 		return err
 	})
@@ -187,7 +187,7 @@ func statusOf(phase storepb.Head_Phase, parked bool) Status {
 
 func (n *Node) stateJSON(version keys.Version, state []byte) json.RawMessage {
 	if v := n.engine.App.Version(version); v != nil && v.State.Codec == messages.Protobuf {
-		state, _ = v.State.JSON(messages.Encoded{Codec: messages.Protobuf, Data: state})
+		state, _ = v.State.JSON(n.engine.App.Context.Bind(messages.Encoded{Codec: messages.Protobuf, Data: state}))
 	} else if !json.Valid(state) {
 		return nil
 	}
@@ -231,7 +231,7 @@ func addListed[T any](in *Instance, list *[]T, item T) bool {
 	return true
 }
 
-func heldOf(m *storepb.Message) Held {
+func (n *Node) heldOf(m *storepb.Message) Held {
 	r := cmp.Or(m.GetRecord(), &storepb.Record{})
-	return Held{journal.Payload(r), journal.Kind(r.Kind), r.Name, r.Tag, m.GetCorrelation(), m.GetCausation(), nanos.Optional(m.GetExpires())}
+	return Held{n.engine.App.Shown(journal.Record{Encoded: journal.Payload(r)}).Encoded, journal.Kind(r.Kind), r.Name, r.Tag, m.GetCorrelation(), m.GetCausation(), nanos.Optional(m.GetExpires())}
 }

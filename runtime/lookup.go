@@ -18,6 +18,9 @@ import (
 // App returns the node's definitions.
 func (n *Node) App() App { return slices.Clone(n.app) }
 
+// Context returns what the node encodes and decodes with. The records that it returns are bound to it already.
+func (n *Node) Context() *messages.Context { return n.engine.App.Context }
+
 // FindVersion returns the app's definition of a version.
 func (n *Node) FindVersion(name VersionName) (process.Definition, error) {
 	for _, d := range n.app {
@@ -66,7 +69,7 @@ func (n *Node) EntityState(ctx context.Context, s journal.Stream) (json.RawMessa
 	} else if loaded.Seq == 0 {
 		return nil, 0, fault.NotFound.Errorf("entity %q has no events", s)
 	}
-	encoded, err := e.State.Marshal(loaded.State)
+	encoded, err := e.State.Marshal(n.engine.App.Context, loaded.State)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -104,9 +104,9 @@ func UntilEvent(name string, event *messages.Encoded) Option {
 			r.Wait = &storepb.Wait{Event: name}
 			return messages.CheckName(name)
 		},
-		read: func(_ sent, a *storepb.Answer) {
+		read: func(s sent, a *storepb.Answer) {
 			if a.Event != nil {
-				*event = journal.Payload(a.Event)
+				*event = s.host.Payload(a.Event)
 			}
 		},
 	}
@@ -127,7 +127,7 @@ func WithRecords(records *[]journal.Record) Option {
 			t := journal.Turn{Turn: a.Turn, Stream: s.to, Partition: int(s.partition), Last: journal.Seq(a.Seq)}
 			*records = make([]journal.Record, len(t.GetRecords()))
 			for i := range *records {
-				(*records)[i] = t.Record(i)
+				(*records)[i] = s.host.Shown(t.Record(i))
 			}
 		},
 	}

@@ -81,7 +81,7 @@ func (n *Node) preview(stored instance.Stored, r *storepb.Rollout) (p previewed)
 	for _, output := range h.Outputs {
 		record := journal.Turn{Turn: &storepb.Turn{Records: []*storepb.Record{output}}, Last: 1}.Record(0)
 		p.Outputs = append(p.Outputs, journal.Record{
-			Encoded: record.Encoded, Kind: record.Kind, Name: record.Name, Former: record.Former, Tag: record.Tag, Due: record.Due, Err: record.Err,
+			Encoded: n.engine.App.Context.Bind(record.Encoded), Kind: record.Kind, Name: record.Name, Former: record.Former, Tag: record.Tag, Due: record.Due, Err: record.Err,
 		})
 	}
 	return p

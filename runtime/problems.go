@@ -73,7 +73,7 @@ func (n *Node) parked(ctx context.Context, p keys.Partition, s source) iter.Seq2
 		for in := range s.scan(v, Query{}, last) {
 			stored, _ := instance.Read(v, in.Stream)
 			parking := stored.Head.Parking
-			input := heldOf(journal.Load[storepb.Message](v, p.InboxRow(in.Stream, parking.GetInboxRow())))
+			input := n.heldOf(journal.Load[storepb.Message](v, p.InboxRow(in.Stream, parking.GetInboxRow())))
 			problem := Problem{parkedPrefix + in.Stream.String(), ParkedInstance, in.Stream, parking.GetReason(), nanos.Time(parking.GetSince()), input}
 			if last = in.place; !add(problem, len(input.Data)) {
 				return
@@ -93,7 +93,7 @@ func (n *Node) listed(ctx context.Context, p keys.Partition) iter.Seq2[Problem, 
 			rest = p.Problems().Before(p.Problem(journal.Load[storepb.Counter](v, p.LastProblem()).GetValue() + 1))
 		}
 		for key, row := range journal.Rows[storepb.Problem](v, rest, journal.Ascending) {
-			problem := Problem{fmt.Sprintf("%d.%d", p, keys.LastNumber(key)), kinds[row.Kind], turn.Stream(row.Stream), row.Reason, nanos.Time(row.Time), heldOf(row.Message)}
+			problem := Problem{fmt.Sprintf("%d.%d", p, keys.LastNumber(key)), kinds[row.Kind], turn.Stream(row.Stream), row.Reason, nanos.Time(row.Time), n.heldOf(row.Message)}
 			if family, name, ok := turn.ParseKeyStream(problem.Stream.Name); ok {
 				problem.Message.Name, problem.Message.Tag, problem.Stream = name, problem.Stream.ID, journal.Stream{Name: family}
 			}

@@ -96,7 +96,7 @@ func (n *Node) records(ctx context.Context, s journal.Stream, start journal.Seq,
 	return func(yield func(journal.Record, error) bool) {
 		last := start
 		paged(ctx, n, n.engine.Store.PartitionOf(s), func(v journal.View, add func(journal.Record, int) bool) {
-			for r, err := range read(journal.ReaderOf(v), ctx, s, last) {
+			for r, err := range read(n.engine.App.Reader(v), ctx, s, last) {
 				if last = r.Seq; err != nil || !add(r, len(r.Data)) {
 					return
 				}
@@ -118,7 +118,7 @@ func (n *Node) Feed(ctx context.Context, after journal.Position) iter.Seq2[journ
 		last := after.Number
 		paged(ctx, n, keys.Partition(after.Partition), func(v journal.View, add func(journal.Record, int) bool) {
 			for r := range journal.Feed(v, last) {
-				if last = r.Position.Number; !add(r, len(r.Data)) {
+				if last, r.Encoded = r.Position.Number, n.engine.App.Context.Bind(r.Encoded); !add(r, len(r.Data)) {
 					return
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/machine"
 	"github.com/baton/baton/internal/nanos"
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/journal/keys"
@@ -73,6 +74,7 @@ func (n *Node) Submit(ctx context.Context, inputs ...Input) ([]Result, error) {
 
 // sent is a request that the node has taken, or why it has not.
 type sent struct {
+	host      *machine.Host
 	to        journal.Stream
 	partition keys.Partition
 	options   []Option
@@ -118,7 +120,7 @@ func (n *Node) start(ctx context.Context, in Input) sent {
 }
 
 func (n *Node) post(ctx context.Context, r *storepb.Request) sent {
-	s := sent{to: turn.Stream(r.Message.To)}
+	s := sent{host: &n.engine.App.Host, to: turn.Stream(r.Message.To)}
 	s.partition = n.engine.Store.PartitionOf(s.to)
 	s.ticket, s.err = n.engine.Start(ctx, s.partition, r)
 	return s

@@ -77,7 +77,7 @@ func run(stages []stage, move *machine.Move) (_ *machine.Moved, err error) {
 		}
 		return moved, stranded(to, move, moved, false)
 	}
-	state, err := stages[0].from.Decode(move.State)
+	state, err := stages[0].from.Decode(move.Host.Context, move.State)
 	if err != nil && !stages[0].replay {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func replay(stages []stage, move *machine.Move) (any, *machine.Set, error) {
 	if !p.started {
 		return nil, nil, fmt.Errorf("replaying into %s: no input starts it", p.to)
 	}
-	state, err := p.to.Decode(p.state)
+	state, err := p.to.Decode(move.Host.Context, p.state)
 	return state, &p.open, err
 }
 

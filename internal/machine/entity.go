@@ -38,8 +38,8 @@ type State struct {
 	*messages.Type
 	// New returns a pointer to a zero state, which Marshal and Unmarshal take.
 	New       func() any
-	Marshal   func(state any) (messages.Encoded, error)
-	Unmarshal func(data []byte, into any) error
+	Marshal   func(c *messages.Context, state any) (messages.Encoded, error)
+	Unmarshal func(c *messages.Context, data []byte, into any) error
 }
 
 // StateOf describes the state type S.
@@ -48,9 +48,9 @@ func StateOf[S any]() *State {
 	return &State{
 		Type:    t,
 		New:     func() any { return new(S) },
-		Marshal: func(state any) (messages.Encoded, error) { return messages.Marshal(state.(*S)) },
-		Unmarshal: func(data []byte, into any) error {
-			return messages.Unmarshal(messages.Encoded{Codec: t.Codec, Data: data}, into.(*S))
+		Marshal: func(c *messages.Context, state any) (messages.Encoded, error) { return messages.Marshal(c, state.(*S)) },
+		Unmarshal: func(c *messages.Context, data []byte, into any) error {
+			return messages.Unmarshal(c.Bind(messages.Encoded{Codec: t.Codec, Data: data}), into.(*S))
 		},
 	}
 }
@@ -68,7 +68,7 @@ func (e *Entity) Decide(state any, out *Output, command messages.Encoded) (err e
 	}
 	// Events are applied from their stored form, so the state in memory is the one that a replay gives.
 	for _, r := range out.records {
-		if err := e.apply(state, journal.Payload(r)); err != nil {
+		if err := e.apply(state, out.host.Payload(r)); err != nil {
 			return err
 		}
 	}
@@ -77,10 +77,15 @@ func (e *Entity) Decide(state any, out *Output, command messages.Encoded) (err e
 
 func (e *Entity) apply(state any, event messages.Encoded) (err error) {
 	defer fault.Recover(&err)
-	if rule := e.Events[event.Type]; rule != nil {
-		return rule.Apply(state, event)
+	c := event.Context()
+	rule := e.Events[c.Latest(event.Type)]
+	if rule == nil {
+		return nil
 	}
-	return nil
+	if event, err = c.Upcast(event); err != nil {
+		return err
+	}
+	return rule.Apply(state, event)
 }
 
 // Loaded is an entity's state at a sequence.
@@ -99,7 +104,7 @@ func (e *Entity) Load(ctx context.Context, from journal.Reader, id string) (Load
 			if err != nil {
 				return l, err
 			}
-			if rule := e.Events[r.Type]; rule != nil && rule.Origin {
+			if rule := e.Events[r.Context().Latest(r.Type)]; rule != nil && rule.Origin {
 				l.Seq = r.Seq - 1
 				break
 			}

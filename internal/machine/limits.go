@@ -34,6 +34,8 @@ func WithDefaults(l Limits) Limits {
 // Host is what a machine needs to know of the app that it runs in.
 type Host struct {
 	Limits Limits
+	// Context encodes and decodes all that the node stores.
+	Context *messages.Context
 	// Owners gives the stream name of the entity or process that takes each command.
 	Owners map[string]string
 	// Events has the types that some rule or ask takes as an event.
@@ -61,7 +63,7 @@ func (h *Host) CheckID(what, id string) error {
 
 // Encode returns a message's stored form, if it is within the limits.
 func (h *Host) Encode(message any) (messages.Encoded, error) {
-	e, err := messages.Encode(message)
+	e, err := h.Context.Encode(message)
 	if err != nil {
 		return e, err
 	}

@@ -30,6 +30,9 @@ func (o *Output) ID() string { return o.id }
 // Now returns the turn's time.
 func (o *Output) Now() int64 { return o.now }
 
+// Host returns the app that the turn runs in.
+func (o *Output) Host() *Host { return o.host }
+
 // Records returns what has been gathered.
 func (o *Output) Records() []*storepb.Record { return o.records }
 

@@ -81,19 +81,19 @@ func (v *Version) Handled(kinds ...On) []string {
 }
 
 // Decode returns the state that data holds. With no data it is the zero state.
-func (v *Version) Decode(data []byte) (any, error) {
+func (v *Version) Decode(c *messages.Context, data []byte) (any, error) {
 	state := v.State.New()
 	if len(data) == 0 && v.State.Codec == messages.JSON {
 		return state, nil
 	}
-	return state, v.State.Unmarshal(data, state)
+	return state, v.State.Unmarshal(c, data, state)
 }
 
 // Run takes one step from the stored state, and returns the state to store. step.Outputs gives the rest.
 // The state is decoded for every step, so a step does the same whether or not its instance was in memory.
 func (v *Version) Run(rule *Rule, stored []byte, step *Step, input *storepb.Record) (_ []byte, err error) {
 	defer fault.Recover(&err)
-	state, err := v.Decode(stored)
+	state, err := v.Decode(step.host.Context, stored)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func (v *Version) Finish(state any, step *Step) ([]byte, error) {
 			step.Ok(fmt.Errorf("%s has no rule for %s, which the step started", v, t))
 		}
 	}
-	encoded, err := v.State.Marshal(state)
+	encoded, err := v.State.Marshal(step.host.Context, state)
 	if step.Ok(err) {
 		step.Ok(step.host.checkSize("the state", encoded, step.host.Limits.State, "State"))
 	}

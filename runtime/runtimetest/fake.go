@@ -54,7 +54,7 @@ func (f *Faked[In, Out]) Do(do func(In) (Out, error)) {
 
 func (f *Faked[In, Out]) outcome(out Out, failure error) (o outcome, err error) {
 	if o.err = failure; failure == nil {
-		o.result, err = messages.Marshal(&out)
+		o.result, err = messages.Marshal(f.s.node.Context(), &out)
 	}
 	if m := f.call.Machine(); m.Ask {
 		o.result.Type = m.Out.Name
@@ -127,7 +127,7 @@ func (f *Faked[In, Out]) covers(a attempt) bool { return f.tag == nil || *f.tag 
 
 func (f *Faked[In, Out]) decode(a attempt) In {
 	f.s.t.Helper()
-	in, err := messages.Decode[In](a.Input)
+	in, err := messages.Decode[In](f.s.node.Context().Bind(a.Input))
 	f.s.must(err)
 	return in
 }

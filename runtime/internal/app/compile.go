@@ -51,7 +51,7 @@ func (f Faults) Err(class *fault.Error, heading string) error {
 // Compile checks and indexes definitions. Its error names every fault. With fakeCalls, calls need no binding.
 func Compile(definitions []messages.Definition, bindings []*machine.Binding, limits machine.Limits, fakeCalls bool) (*App, error) {
 	c := &compiler{App: &App{
-		Host:     machine.Host{Limits: limits, Owners: map[string]string{}, Events: map[string]bool{}, Bindings: map[string]*machine.Binding{}},
+		Host:     machine.Host{Limits: limits, Context: &messages.Context{}, Owners: map[string]string{}, Events: map[string]bool{}, Bindings: map[string]*machine.Binding{}},
 		Entities: map[string]*machine.Entity{}, Families: map[string]*Family{}, Plans: map[[2]keys.Version]*machine.Plan{},
 		Schedules: map[string]*machine.Schedule{}, Calls: map[string]*machine.Call{},
 		Types: map[string]*messages.Type{}, Routes: map[string][]Route{},

@@ -72,7 +72,7 @@ func (e *Entity) decide(m *storepb.Message) ([]*storepb.Record, error) {
 		err = e.checkPure(m)
 	}
 	if err == nil {
-		err = e.def.Decide(e.state, out, journal.Payload(m.Record))
+		err = e.def.Decide(e.state, out, e.env.App.Payload(m.Record))
 	}
 	if state := e.env.Catalog.Load(); state.Mixed() { // A node that cannot apply an event would load a wrong state.
 		for _, r := range out.Records() {
@@ -102,7 +102,7 @@ func (e *Entity) load() error {
 		e.state = e.def.State.New()
 		return nil
 	}
-	loaded, err := e.def.Load(context.Background(), journal.ReaderOf(e.env.W), e.tail.Stream.ID)
+	loaded, err := e.def.Load(context.Background(), e.env.App.Reader(e.env.W), e.tail.Stream.ID)
 	e.state, e.weight = loaded.State, loaded.Bytes
 	return err
 }
@@ -111,12 +111,12 @@ func (e *Entity) load() error {
 func (e *Entity) checkPure(m *storepb.Message) (err error) {
 	defer fault.Recover(&err)
 	rule := e.def.Commands[m.Record.Type]
-	before, err := e.def.State.Marshal(e.state)
+	before, err := e.def.State.Marshal(e.env.App.Context, e.state)
 	if rule == nil || err != nil {
 		return err
 	}
-	_ = rule.Decide(e.state, machine.NewOutput(&e.env.App.Host, m.To.Id, e.env.TimeFor(e.tail)), journal.Payload(m.Record))
-	after, err := e.def.State.Marshal(e.state)
+	_ = rule.Decide(e.state, machine.NewOutput(&e.env.App.Host, m.To.Id, e.env.TimeFor(e.tail)), e.env.App.Payload(m.Record))
+	after, err := e.def.State.Marshal(e.env.App.Context, e.state)
 	if err == nil && !bytes.Equal(before.Data, after.Data) {
 		return fault.Failed.Errorf("the rule for %s changed the state, which only events may do: from %s to %s", m.Record.Type, before.Data, after.Data)
 	}

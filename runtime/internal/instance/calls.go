@@ -92,7 +92,7 @@ func (i *Instance) attempt(p *storepb.Pending) {
 			Number: int(p.Attempts), Instance: i.Stream, Tag: p.Tag,
 			CorrelationID: p.Correlation, CausationID: journal.MessageID(i.Stream, journal.Seq(p.Cause)), Metadata: p.Metadata,
 		},
-		Call: p.Name, Input: input(p), Fired: p.Kind == storepb.Pending_FIRED_CALL, ID: p.Id,
+		Call: p.Name, Input: i.env.App.Context.Bind(input(p)), Fired: p.Kind == storepb.Pending_FIRED_CALL, ID: p.Id,
 	})
 }
 

@@ -52,7 +52,7 @@ func (s Stored) Prepare(node *turn.Node, r *storepb.Rollout, now int64) (*Handof
 	t, plan := s.Head.Takeover, node.App.Plans[[2]keys.Version{from, to}]
 	reversible := r.Undoes != "" && t.GetMovedBy() == r.Undoes && t.GetReversible()
 	if reversible && t.Reshaped == node.Catalog.Load().Deployed(r.Family, to).GetReshaped() {
-		return s.restore(node.App.Version(to), machine.Label(to))
+		return s.restore(node.App.Context, node.App.Version(to), machine.Label(to))
 	}
 	if plan == nil && reversible {
 		return nil, fmt.Errorf("the state of %s has changed shape since its handoff, and the app has no plan back to it", machine.Label(to))
@@ -65,7 +65,7 @@ func (s Stored) Prepare(node *turn.Node, r *storepb.Rollout, now int64) (*Handof
 	move := &machine.Move{
 		Host: &node.App.Host, ID: s.Stream.ID, Now: max(now, s.Head.Time),
 		State: s.Head.State, Pending: s.Set(), Inputs: old.GetInputs(),
-		History: journal.ReaderOf(s.View).Forward(context.Background(), s.Stream, journal.Seq(s.Head.RunSeq)),
+		History: node.App.Reader(s.View).Forward(context.Background(), s.Stream, journal.Seq(s.Head.RunSeq)),
 	}
 	if s.Head.Phase != storepb.Head_RUNNING {
 		input := journal.Load[storepb.Message](s.View, s.View.Partition().InboxRow(s.Stream, s.Head.Parking.InboxRow))
@@ -82,7 +82,7 @@ func (s Stored) Prepare(node *turn.Node, r *storepb.Rollout, now int64) (*Handof
 }
 
 // restore undoes the instance's last handoff exactly, from that handoff's own records.
-func (s Stored) restore(to *machine.Version, label string) (*Handoff, error) {
+func (s Stored) restore(c *messages.Context, to *machine.Version, label string) (*Handoff, error) {
 	if to == nil || to.Retired() {
 		return nil, fmt.Errorf("this build lacks the rules of %s", label)
 	}
@@ -90,7 +90,7 @@ func (s Stored) restore(to *machine.Version, label string) (*Handoff, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := to.Decode(requested.State); err != nil {
+	if _, err := to.Decode(c, requested.State); err != nil {
 		return nil, err
 	}
 	h := &Handoff{Moved: &machine.Moved{State: requested.State, Renamed: map[string]string{}}, Pending: &machine.Set{}, Restored: true}

@@ -84,7 +84,7 @@ func (e *Env) address(f *app.Family, rule *machine.Rule, event *storepb.Record) 
 	if rule == nil {
 		return journal.Stream{}, nil
 	}
-	id, err := rule.Route(journal.Payload(event))
+	id, err := rule.Route(e.App.Payload(event))
 	if err != nil || id == "" {
 		return journal.Stream{}, err
 	}
