@@ -50,6 +50,7 @@ func TestKeysAreAsStored(t *testing.T) {
 		{p.Cursor(258), "\x03v" + number},
 		{p.Row(258, "key"), "\x03w" + number + "key"},
 		{p.Invalidated(s), "\x03V" + stream},
+		{keys.Subscription("sql"), "\x00Ssql"},
 		{keys.Document("r"), "\x00D\x01r"},
 	} {
 		assert.Equal(t, c[1], c[0])
