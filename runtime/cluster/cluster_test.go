@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/baton/baton/runtime"
-	"github.com/baton/baton/runtime/internal/cluster/natstest"
 )
 
 func TestAnyNodeServesAnyStreamThroughStopsAndRestarts(t *testing.T) {
@@ -27,19 +26,6 @@ func TestAnyNodeServesAnyStreamThroughStopsAndRestarts(t *testing.T) {
 	s.count("n3")
 	s.counted("n2", 5)
 	s.settle("n1")
-}
-
-func TestAClusterOnAnOutsideNATSOutlivesTheLogsLeader(t *testing.T) {
-	s := newSite(t, func(c *settings) { c.cluster.TrustFsync, c.cluster.System = false, natstest.System() }).outside(3).found()
-	s.count("n1")
-	status := s.await("n1", func(status runtime.ClusterStatus) bool {
-		return len(status.Streams) == 3 && !slices.ContainsFunc(status.Streams, func(stream runtime.StreamStatus) bool { return len(stream.Current) != 2 })
-	})
-	s.nats.Stop(status.Streams[0].Leader)
-	for _, name := range founders() {
-		s.count(name)
-	}
-	s.counted("n2", 4)
 }
 
 func TestCloseLeavesNoGoroutine(t *testing.T) {

@@ -116,9 +116,7 @@ func (s *site) address(name string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.addresses[name] == "" {
-		address, err := natstest.FreeAddress()
-		s.NoError(err)
-		s.addresses[name] = address
+		s.addresses[name] = natstest.ReserveAddress(s.t)
 	}
 	return s.addresses[name]
 }

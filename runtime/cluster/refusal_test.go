@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -105,7 +104,11 @@ func TestARefusedCopyOfTheFirstStoreCostsTheClusterNoQuorum(t *testing.T) {
 }
 
 func TestAnOutsideNATSMustFsync(t *testing.T) {
-	s := newSite(t, func(c *settings) { c.cluster.TrustFsync = false }).outside(3, func(i int, o *server.Options) { o.SyncAlways = i != 1 })
+	s := newSite(t, func(c *settings) { c.cluster.TrustFsync = false }).outside(3, func(i int, c *natstest.Config) {
+		if i == 1 {
+			c.SyncInterval = "2m"
+		}
+	})
 	s.refused(runtime.ErrInvalid, "only its system account can confirm", "n1")
 	s.refused(runtime.ErrInvalid, "not the system account's", "n1", func(c *settings) { c.cluster.System = natstest.User() })
 	s.refused(runtime.ErrInvalid, "the NATS server nats1 does not fsync", "n1", func(c *settings) { c.cluster.System = natstest.System() })

@@ -10,8 +10,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/cluster"
+	"github.com/baton/baton/runtime/internal/cluster/jetlog"
 	"github.com/baton/baton/runtime/internal/cluster/natstest"
 )
 
@@ -28,8 +32,21 @@ type Site struct {
 // NewSite returns a site with no node open. Its nodes close when the test ends.
 func (t T) NewSite() *Site {
 	s := &Site{Size: 2, nats: t.nats, namespace: rand.Text()}
-	t.Cleanup(func() { _ = s.Close() })
+	t.Cleanup(func() {
+		if _ = s.Close(); s.Clustered() {
+			s.deleteStreams(t)
+		}
+	})
 	return s
+}
+
+// deleteStreams spares the servers the heartbeats of streams that no test uses any more.
+func (s *Site) deleteStreams(t T) {
+	js, err := jetstream.New(s.nats.Connect(t))
+	require.NoError(t, err)
+	for _, name := range jetlog.Names(s.namespace).Streams() {
+		_ = js.DeleteStream(context.WithoutCancel(t.Context()), name) // A site that was never opened has none.
+	}
 }
 
 // Clustered reports whether the site commits to JetStream.
@@ -61,7 +78,7 @@ func (s *Site) configs(c runtime.Config) []runtime.Config {
 		name := fmt.Sprint("n", i)
 		configs[i].Dir = filepath.Join(c.Dir, name)
 		configs[i].Cluster = cluster.New(cluster.Config{
-			Name: name, Namespace: s.namespace, URL: s.nats.URL(), Connect: natstest.User(), TrustFsync: true, Replicas: 1,
+			Name: name, Namespace: s.namespace, URL: s.nats.URL(), Connect: natstest.User(), TrustFsync: true, Replicas: replicas,
 		})
 	}
 	return configs

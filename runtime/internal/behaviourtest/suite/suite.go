@@ -9,6 +9,9 @@ import (
 	"github.com/baton/baton/runtime/internal/cluster/natstest"
 )
 
+// replicas is how many nats-server processes there are. Each has a replica of every stream.
+const replicas = 3
+
 // T is a test, with the commit that it runs on.
 type T struct {
 	*testing.T
@@ -27,7 +30,7 @@ func (t T) Run(name string, test func(T)) bool {
 // Run runs each method TestXxx(T) of tests twice: as embedded/TestXxx and as jetstream/TestXxx.
 func Run(t *testing.T, tests any) {
 	t.Run("embedded", func(t *testing.T) { Embedded(t).runAll(reflect.ValueOf(tests)) })
-	t.Run("jetstream", func(t *testing.T) { T{t, natstest.Start(t, 1)}.runAll(reflect.ValueOf(tests)) })
+	t.Run("jetstream", func(t *testing.T) { T{t, natstest.Start(t, replicas)}.runAll(reflect.ValueOf(tests)) })
 }
 
 func (t T) runAll(tests reflect.Value) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/baton/baton/runtime/api"
 	"github.com/baton/baton/runtime/client"
+	"github.com/baton/baton/runtime/internal/cluster/natstest"
 )
 
 const (
@@ -52,7 +53,7 @@ func found(tb testing.TB, binary string, spares int, flags ...string) *cluster {
 		name := fmt.Sprint("n", i+1)
 		c.nodes = append(c.nodes, &node{
 			name: name, dir: filepath.Join(dir, name), logFile: filepath.Join(logs, name+".log"),
-			http: reserveAddress(tb), route: reserveAddress(tb), build: 1,
+			http: natstest.ReserveAddress(tb), route: natstest.ReserveAddress(tb), build: 1,
 		})
 	}
 	tb.Cleanup(func() {

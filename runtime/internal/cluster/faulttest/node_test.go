@@ -4,9 +4,6 @@ package faulttest
 
 import (
 	"bytes"
-	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,27 +21,6 @@ func buildNode(tb testing.TB) (binary string) {
 	out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./testdata/node").CombinedOutput()
 	require.NoError(tb, err, "%s", out)
 	return binary
-}
-
-// reserveAddress returns an address that stays free while its node is down. The port is below those that the
-// system hands out, and holding its UDP twin keeps other runs of these tests off it.
-func reserveAddress(tb testing.TB) string {
-	var err error
-	for range 100 {
-		address := fmt.Sprint("127.0.0.1:", 20_000+rand.N(10_000))
-		var twin net.PacketConn
-		if twin, err = net.ListenPacket("udp", address); err != nil {
-			continue
-		}
-		tb.Cleanup(func() { _ = twin.Close() })
-		var l net.Listener
-		if l, err = net.Listen("tcp", address); err == nil {
-			require.NoError(tb, l.Close())
-			return address
-		}
-	}
-	require.NoError(tb, err)
-	return ""
 }
 
 // node is a name, a directory and addresses, and the process that has them now.

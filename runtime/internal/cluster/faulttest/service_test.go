@@ -23,6 +23,7 @@ import (
 	"github.com/baton/baton/runtime/cli"
 	"github.com/baton/baton/runtime/client"
 	"github.com/baton/baton/runtime/internal/cluster/faulttest/testdata/app"
+	"github.com/baton/baton/runtime/internal/cluster/natstest"
 )
 
 // householdLimit asks each node at once for four bags of each household.
@@ -105,7 +106,7 @@ func backUpAndRestore(c *cluster, l *load) {
 	dir := c.verifiedCopy()
 	c.hurry(c.any, sleepers)
 
-	single := &node{name: "copy", dir: dir, logFile: dir + ".log", http: reserveAddress(c.tb), build: 1}
+	single := &node{name: "copy", dir: dir, logFile: dir + ".log", http: natstest.ReserveAddress(c.tb), build: 1}
 	single.launch(c.tb, c.binary, dir+".calls")
 	defer func() {
 		if single.kill(); c.tb.Failed() {

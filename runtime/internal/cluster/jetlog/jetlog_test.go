@@ -170,7 +170,7 @@ func lostLeader(f *fixture) {
 	f.NoError(err)
 	var stopping sync.WaitGroup
 	defer stopping.Wait()
-	stopping.Go(func() { f.servers.Stop(info.Cluster.Leader) })
+	stopping.Go(func() { f.servers.Kill(info.Cluster.Leader) })
 	for i := range 50 {
 		written = append(written, f.append(log, written[i], 1))
 	}
