@@ -50,8 +50,13 @@ func (c *Context) Encode(message any) (Encoded, error) {
 		return Encoded{}, fault.Invalid.Errorf("the %s is a nil pointer", name)
 	}
 	e, err := c.marshal(message)
-	e.Type = name
-	return e, err
+	if e.Type = name; err != nil {
+		return e, err
+	}
+	if err := c.marksOf(reflect.TypeOf(message)).check(message); err != nil {
+		return e, fault.Invalid.Errorf("%w", err)
+	}
+	return e, nil
 }
 
 // Marshal returns the stored form of a value that needs no name, bound to c.
@@ -79,7 +84,8 @@ func (c *Context) marshal(value any) (e Encoded, err error) {
 	return e, nil
 }
 
-// Decode returns the T that e holds. Fields that T lacks are ignored.
+// Decode returns the T that e holds, converting it if it is another form of T.
+// Fields that T lacks are ignored, and those that e lacks are zero, or have their default.
 func Decode[T any](e Encoded) (T, error) {
 	var value T
 	err := Unmarshal(e, &value)
@@ -88,14 +94,35 @@ func Decode[T any](e Encoded) (T, error) {
 
 // Unmarshal decodes e into a zero value.
 func Unmarshal[T any](e Encoded, into *T) (err error) {
+	marks := e.context.marksOf(reflect.TypeFor[T]())
+	if e.Type != marks.name && e.context.related(e.Type, marks.name) {
+		if e, err = e.context.As(e, marks.name); err != nil {
+			return err
+		}
+	}
+	if err := unmarshal(e, into, marks); err != nil {
+		return err
+	}
+	if !marks.hasRequired || e.Type != marks.name || e.Type == "" { // State may share a struct with a message.
+		return nil
+	}
+	if err := marks.check(into); err != nil {
+		return fault.Failed.Errorf("%w", err)
+	}
+	return nil
+}
+
+func unmarshal[T any](e Encoded, into *T, marks *marks) (err error) {
 	m := protoTarget(into)
 	switch {
 	case (m != nil) != (e.Codec == Protobuf):
 		return fault.Failed.Errorf("cannot decode %T: it was stored with another codec", *into)
 	case m != nil:
-		err = proto.Unmarshal(e.Data, m)
+		if err = proto.Unmarshal(e.Data, m); err == nil && marks.hasDefaults {
+			err = marks.protobufs.fill(m.ProtoReflect())
+		}
 	default:
-		err = json.Unmarshal(e.Data, into, storedJSON)
+		err = json.Unmarshal(e.Data, into, marks.withDefaults(storedJSON))
 	}
 	if err != nil {
 		return fault.Failed.Errorf("cannot decode %T: %w", *into, err)

@@ -2,11 +2,10 @@ package messages
 
 import "bytes"
 
-// Context is what one node needs, beside the bytes, to store and read values: its app's upcasts.
+// Context is what one node needs, beside the bytes, to store and read values: its app's conversions.
 // A nil Context has none. It does not change once its node is open.
 type Context struct {
-	// upcasts has each upcast under the name of its old form.
-	upcasts map[string]*Conversion
+	lineage *lineage
 }
 
 // Bind returns e as a value of this context, which Decode then uses. What a node returns is bound already.

@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"cmp"
 	"encoding"
 	"fmt"
 	"maps"
@@ -18,7 +19,12 @@ type Shape map[string]string
 
 // Shape returns the type's shape, and an error for each field that would not survive being stored.
 func (t *Type) Shape() (Shape, []error) {
-	w := shapeWalker{shape: Shape{}}
+	w := t.walk()
+	return w.shape, append(w.faults, readMarks(t.Go).faults...)
+}
+
+func (t *Type) walk() *shapeWalker {
+	w := &shapeWalker{shape: Shape{}, details: map[string]Field{}}
 	if t.Codec == Protobuf {
 		goType := t.Go
 		if goType.Kind() != reflect.Pointer {
@@ -28,7 +34,7 @@ func (t *Type) Shape() (Shape, []error) {
 	} else {
 		w.value("$", t.Go, nil)
 	}
-	return w.shape, w.faults
+	return w
 }
 
 // Losses lists what a value stored with shape s would lose, or fail on, if it were read with shape next.
@@ -49,9 +55,12 @@ func (s Shape) Losses(next Shape) []string {
 type shapeWalker struct {
 	shape  Shape
 	faults []error
+	// details has what Fields tells beyond the shape.
+	details map[string]Field
 }
 
 func (w *shapeWalker) value(path string, t reflect.Type, enclosing []reflect.Type) {
+	w.details[path] = goField(t)
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
@@ -107,10 +116,11 @@ func (w *shapeWalker) fields(path string, t reflect.Type, enclosing []reflect.Ty
 			return
 		case !f.IsExported():
 			w.faults = append(w.faults, fmt.Errorf("%s.%s is unexported, so it would not be stored: export it", path, f.Name))
-		case name == "":
-			w.value(path+"."+f.Name, f.Type, enclosing)
 		default:
-			w.value(path+"."+name, f.Type, enclosing)
+			at := path + "." + cmp.Or(name, f.Name)
+			w.value(at, f.Type, enclosing)
+			said, _ := structMark(f)
+			w.details[at] = w.details[at].with(said)
 		}
 	}
 }
@@ -132,7 +142,7 @@ func (w *shapeWalker) message(path string, d protoreflect.MessageDescriptor, enc
 		if f.Cardinality() == protoreflect.Repeated {
 			at += "[]"
 		}
-		if f.Message() != nil {
+		if w.details[at] = protobufField(f); f.Message() != nil {
 			w.message(at, f.Message(), append(enclosing, d.FullName()))
 		} else {
 			w.shape[at] = f.Kind().String()

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
@@ -31,6 +32,7 @@ var outsideJSON = json.JoinOptions(storedJSON,
 
 // TypeOf describes a T that needs no name: state, or a call's input or output.
 func TypeOf[T any]() *Type {
+	marks := sync.OnceValue(func() *marks { return readMarks(reflect.TypeFor[T]()) })
 	t := &Type{
 		Go:     reflect.TypeFor[T](),
 		decode: func(e Encoded) (any, error) { return Decode[T](e) },
@@ -39,7 +41,7 @@ func TypeOf[T any]() *Type {
 			if m := protoTarget(&value); m != nil {
 				err = protojson.Unmarshal(text, m)
 			} else {
-				err = json.Unmarshal(text, &value, outsideJSON)
+				err = json.Unmarshal(text, &value, marks().withDefaults(outsideJSON))
 			}
 			return value, err
 		},

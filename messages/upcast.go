@@ -1,68 +1,86 @@
 package messages
 
-import (
-	"errors"
-
-	"github.com/baton/baton/internal/fault"
-)
-
-// Conversion turns one form of a message into another. Add it to the app.
-type Conversion struct {
-	// From and To are the two forms.
-	From, To *Type
-	// Faults is what is wrong with the definition.
-	Faults []error
-
-	convert func(Encoded) (Encoded, error)
-}
-
-// Upcast defines how the message Old is read as its successor New. Upcasts chain, and change nothing that is stored.
-// The function runs on every read, so it must give the same result each time, and do no I/O.
-func Upcast[Old, New any](convert func(Old) New) *Conversion {
-	from, fromErr := MessageType[Old]()
-	to, toErr := MessageType[New]()
-	c := &Conversion{From: from, To: to, Faults: []error{fromErr, toErr}}
-	if convert == nil {
-		c.Faults = append(c.Faults, errors.New("its function is nil"))
-	}
-	c.convert = func(e Encoded) (_ Encoded, err error) {
-		defer fault.Recover(&err)
-		old, err := Decode[Old](e)
-		if err != nil {
-			return e, err
-		}
-		return e.context.Encode(convert(old))
-	}
-	return c
-}
-
-// Describe implements Definition.
-func (c *Conversion) Describe() string { return "upcast from " + c.From.Name + " to " + c.To.Name }
-
-// Latest returns the name of the newest form of a message type. That is the name itself unless it has an upcast.
-func (c *Context) Latest(name string) string {
-	for step := c.upcast(name); step != nil; step = c.upcast(name) {
-		name = step.To.Name
-	}
-	return name
-}
+import "github.com/baton/baton/internal/fault"
 
 // Upcast returns e in its newest form, bound to c. With an error it returns e as it was.
 func (c *Context) Upcast(e Encoded) (Encoded, error) {
-	e.context = c
-	next := e
-	for step := c.upcast(e.Type); step != nil; step = c.upcast(next.Type) {
-		var err error
-		if next, err = step.convert(next); err != nil {
-			return e, fault.Failed.Errorf("the %s failed: %w", step.Describe(), err)
-		}
+	if e.context = c; c.upcast(e.Type) == nil {
+		return e, nil
 	}
-	return next, nil
+	return c.As(e, c.Latest(e.Type))
 }
 
-func (c *Context) upcast(from string) *Conversion {
-	if c == nil {
-		return nil
+// As returns e in the form with this name, bound to c: by upcasts, or else by downcasts from the newest form.
+// With an error it returns e as it was.
+func (c *Context) As(e Encoded, name string) (_ Encoded, err error) {
+	e.context = c
+	form := e
+	for !c.renamed(name, form.Type) && c.upcast(form.Type) != nil {
+		if form, err = c.upcast(form.Type).run(form); err != nil {
+			return e, err
+		}
 	}
-	return c.upcasts[from]
+	if c.renamed(name, form.Type) {
+		form.Type = name
+		return form, nil
+	}
+	steps := c.downcastPath(form.Type, name)
+	if steps == nil {
+		return e, fault.Failed.Errorf("a %s cannot be read as a %s: read it as a %s, or add a downcast to the app", e.Type, name, form.Type)
+	}
+	for _, step := range steps {
+		if form, err = step.run(form); err != nil {
+			return e, err
+		}
+	}
+	return form, nil
+}
+
+// renamed reports whether two names are of one form: the same, or joined only by renames.
+func (c *Context) renamed(old, name string) bool {
+	for old != name {
+		step := c.upcast(old)
+		if step == nil || !step.Renames {
+			return false
+		}
+		old = step.To.Name
+	}
+	return true
+}
+
+// related reports whether two names are of forms of one message.
+func (c *Context) related(stored, wanted string) bool {
+	latest := c.Latest(stored)
+	return latest == c.Latest(wanted) || c.downcastPath(latest, wanted) != nil
+}
+
+// OlderForms returns each form that the downcasts give of e, the nearest first. With an error, it returns those that it could make.
+func (c *Context) OlderForms(e Encoded) (forms []Encoded, failure error) {
+	for _, name := range c.Downcasts(e.Type) {
+		if form, err := c.As(e, name); err != nil {
+			failure = err
+		} else {
+			forms = append(forms, form)
+		}
+	}
+	return forms, failure
+}
+
+// WithDefaults returns a message with the defaults of the fields that it lacks written out, for a reader that
+// has not got its type. It returns any other value, and one that it cannot decode, as it is.
+func (c *Context) WithDefaults(e Encoded) Encoded {
+	l := c.evolution()
+	if l == nil || l.defaulted[e.Type] == nil {
+		return e
+	}
+	value, err := l.defaulted[e.Type].Decode(c.Bind(e))
+	if err != nil {
+		return e
+	}
+	filled, err := c.Encode(value)
+	if err != nil {
+		return e
+	}
+	filled.Type = e.Type
+	return filled
 }
