@@ -20,27 +20,8 @@ func (n *Node) Correlated(ctx context.Context, correlationID string) ([]journal.
 		return nil, err
 	}
 	var found []journal.Record
-	seen := map[string]bool{}
-	follow := func(v journal.View, s journal.Stream, from journal.Seq) {
-		for r := range journal.Records(v, s, from, journal.Ascending) {
-			if r.CorrelationID != correlationID || seen[r.ID] || len(found) > MaxCorrelated {
-				return
-			}
-			found, seen[r.ID] = append(found, n.engine.App.Shown(r)), true
-		}
-	}
-	root, seq, ownID := journal.ParseMessageID(correlationID)
 	err := n.readAll(ctx, func(v journal.View) {
-		if ownID && n.engine.Store.PartitionOf(root) == v.Partition() {
-			follow(v, root, seq)
-		}
-		marks := v.Partition().Correlations(correlationID)
-		for key := range v.Scan(marks, journal.Ascending) {
-			fields := marks.Rest(key)
-			if follow(v, fields.Stream(), journal.Seq(fields.Number())); len(found) > MaxCorrelated {
-				return
-			}
-		}
+		found = append(found, n.correlatedIn(v, correlationID, MaxCorrelated+1-len(found))...)
 	})
 	if err == nil && len(found) > MaxCorrelated {
 		err = fault.TooLarge.Errorf("more than %d records share this correlation ID: read their streams one by one", MaxCorrelated)
@@ -49,6 +30,44 @@ func (n *Node) Correlated(ctx context.Context, correlationID string) ([]journal.
 		return nil, err
 	}
 	return causalOrder(found), nil
+}
+
+// SomeCorrelated is Correlated for a correlation of any size, at a cost that follows limit, which is 1 to MaxListed.
+// It reads that many records in each partition, stream by stream, and returns the earliest of those.
+// So if it leaves records out, the cause of one that it returns may be among them.
+func (n *Node) SomeCorrelated(ctx context.Context, correlationID string, limit int) ([]journal.Record, error) {
+	if err := checkMessageID(&n.engine.App.Host, "correlation ID", correlationID); err != nil {
+		return nil, err
+	} else if limit < 1 || limit > MaxListed {
+		return nil, fault.Invalid.Errorf("the limit is 1 to %d records, not %d", MaxListed, limit)
+	}
+	found, err := gather(ctx, n, func(v journal.View) []journal.Record { return n.correlatedIn(v, correlationID, limit) })
+	ordered := causalOrder(slices.Concat(found...))
+	return ordered[:min(len(ordered), limit)], err
+}
+
+// correlatedIn returns up to most of a correlation's records in one partition.
+func (n *Node) correlatedIn(v journal.View, correlationID string, most int) (found []journal.Record) {
+	seen := map[string]bool{}
+	follow := func(s journal.Stream, from journal.Seq) {
+		for r := range journal.Records(v, s, from, journal.Ascending) {
+			if r.CorrelationID != correlationID || seen[r.ID] || len(found) >= most {
+				return
+			}
+			found, seen[r.ID] = append(found, n.engine.App.Shown(r)), true
+		}
+	}
+	if root, seq, ownID := journal.ParseMessageID(correlationID); ownID && n.engine.Store.PartitionOf(root) == v.Partition() {
+		follow(root, seq)
+	}
+	marks := v.Partition().Correlations(correlationID)
+	for key := range v.Scan(marks, journal.Ascending) {
+		fields := marks.Rest(key)
+		if follow(fields.Stream(), journal.Seq(fields.Number())); len(found) >= most {
+			break
+		}
+	}
+	return found
 }
 
 func causalOrder(records []journal.Record) []journal.Record {

@@ -3,7 +3,6 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"iter"
 	"slices"
 	"time"
@@ -25,13 +24,15 @@ type Query struct {
 	// StartedAfter and StartedBefore choose by age. Both leave out the time itself.
 	StartedAfter, StartedBefore time.Time
 
+	// NewestFirst reverses the order.
+	NewestFirst bool
 	// Limit is the size of a page: 100 by default, and at most MaxListed.
 	Limit int
 	// After is the Next of the page before.
 	After string
 }
 
-// Page is one page of instances, oldest first.
+// Page is one page of instances.
 type Page struct {
 	Instances []Summary
 	// Next continues the listing, as Query.After. It is empty on the last page.
@@ -79,6 +80,24 @@ type listed struct {
 	place string
 }
 
+// compare orders two places as the query lists them.
+func (q Query) compare(a, b string) int {
+	if q.NewestFirst {
+		a, b = b, a
+	}
+	return cmp.Compare(a, b)
+}
+
+// size returns how many of a source's instances in one partition have a status, or with "", any. It takes no scan.
+func (s source) size(v journal.View, status Status) int {
+	c := journal.Load[storepb.Counts](v, v.Partition().Counts(s.version))
+	size := [...]int64{keys.Live: c.GetRunning(), keys.Parked: c.GetParked(), keys.Ended: c.GetEnded()}[s.list]
+	if s.list == keys.Live && status == "" {
+		size += c.GetParked()
+	}
+	return int(size)
+}
+
 // scan yields the instances of a source that a query chooses, from a place on.
 func (s source) scan(v journal.View, q Query, from string) iter.Seq[listed] {
 	p := v.Partition()
@@ -90,11 +109,16 @@ func (s source) scan(v journal.View, q Query, from string) iter.Seq[listed] {
 	if !q.StartedBefore.IsZero() {
 		r = r.Before(p.Listed(s.version, s.list, nanos.Of(q.StartedBefore), ""))
 	}
-	if fields := index.Rest(index.Lo + from); from != "" {
+	if fields := index.Rest(index.Lo + from); from != "" && q.NewestFirst {
+		r = r.Before(p.Listed(s.version, s.list, fields.Time(), fields.Text()) + "\x00")
+	} else if from != "" {
 		r = r.From(p.Listed(s.version, s.list, fields.Time(), fields.Text()))
 	}
 	return func(yield func(listed) bool) {
-		for key, row := range journal.Rows[storepb.Listing](v, r, journal.Ascending) {
+		if s.size(v, q.Status) == 0 { // An index that a rollout has emptied is slow to scan until it is compacted.
+			return
+		}
+		for key, row := range journal.Rows[storepb.Listing](v, r, journal.Order(q.NewestFirst)) {
 			fields := index.Rest(key)
 			in := Summary{Process: s.version.Process, Version: int(s.version.Number), Status: Running, Started: nanos.Time(fields.Time())}
 			in.Stream = journal.Stream{Name: s.family, ID: fields.Text()}
@@ -104,32 +128,28 @@ func (s source) scan(v journal.View, q Query, from string) iter.Seq[listed] {
 				in.Status, in.Ended = Ended, nanos.Time(row.Ended)
 			}
 			place := key[len(index.Lo):] + s.family
-			if place > from && (q.Status == "" || q.Status == in.Status) && !yield(listed{in, place}) {
+			if (from == "" || q.compare(place, from) > 0) && (q.Status == "" || q.Status == in.Status) && !yield(listed{in, place}) {
 				return
 			}
 		}
 	}
 }
 
-// List returns a page of the instances that a query chooses, from the indexes.
+// List returns a page of the instances that a query chooses, from the indexes. The oldest come first, unless the query says otherwise.
 func (n *Node) List(ctx context.Context, q Query) (Page, error) {
 	sources, err := n.sources(q)
 	if err != nil {
 		return Page{}, err
 	}
-	after, err := base64.RawURLEncoding.DecodeString(q.After)
+	after, limit, err := pageBounds(q.After, q.Limit)
 	if err != nil {
-		return Page{}, fault.Invalid.Errorf("%.60q is not the Next of a page", q.After)
-	}
-	limit := cmp.Or(q.Limit, 100)
-	if limit < 0 || limit > MaxListed {
-		return Page{}, fault.Invalid.Errorf("a page has 1 to %d instances, not %d", MaxListed, limit)
+		return Page{}, err
 	}
 	var first []listed // One more than the page, to tell whether another follows.
 	err = n.readAll(ctx, func(v journal.View) {
 		for _, s := range sources {
-			for in := range s.scan(v, q, string(after)) {
-				at, _ := slices.BinarySearchFunc(first, in.place, func(l listed, place string) int { return cmp.Compare(l.place, place) })
+			for in := range s.scan(v, q, after) {
+				at, _ := slices.BinarySearchFunc(first, in.place, func(l listed, place string) int { return q.compare(l.place, place) })
 				if at > limit {
 					break
 				}
@@ -137,17 +157,10 @@ func (n *Node) List(ctx context.Context, q Query) (Page, error) {
 			}
 		}
 	})
-	var page Page
-	for _, in := range first[:min(len(first), limit)] {
-		page.Instances = append(page.Instances, in.Summary)
-	}
-	if len(first) > limit {
-		page.Next = base64.RawURLEncoding.EncodeToString([]byte(first[limit-1].place))
-	}
-	return page, err
+	return pageOf(first, limit), err
 }
 
-// Instances yields every instance that a query chooses, oldest first, page after page.
+// Instances yields every instance that a query chooses, page after page.
 func (n *Node) Instances(ctx context.Context, q Query) iter.Seq2[Summary, error] {
 	return func(yield func(Summary, error) bool) {
 		q := q
@@ -183,11 +196,7 @@ func (n *Node) Count(ctx context.Context, q Query) (count int, err error) {
 				}
 				continue
 			}
-			c := journal.Load[storepb.Counts](v, v.Partition().Counts(s.version))
-			count += int([...]int64{keys.Live: c.GetRunning(), keys.Parked: c.GetParked(), keys.Ended: c.GetEnded()}[s.list])
-			if s.list == keys.Live && q.Status == "" {
-				count += int(c.GetParked())
-			}
+			count += s.size(v, q.Status)
 		}
 	})
 	return count, err

@@ -71,32 +71,42 @@ func (n *Node) parked(ctx context.Context, p keys.Partition, s source) iter.Seq2
 	last := ""
 	return paged(ctx, n, p, func(v journal.View, add func(Problem, int) bool) {
 		for in := range s.scan(v, Query{}, last) {
-			stored, _ := instance.Read(v, in.Stream)
-			parking := stored.Head.Parking
-			input := n.heldOf(journal.Load[storepb.Message](v, p.InboxRow(in.Stream, parking.GetInboxRow())))
-			problem := Problem{parkedPrefix + in.Stream.String(), ParkedInstance, in.Stream, parking.GetReason(), nanos.Time(parking.GetSince()), input}
-			if last = in.place; !add(problem, len(input.Data)) {
+			problem, _ := n.parkedProblem(v, in.Stream)
+			if last = in.place; !add(problem, len(problem.Message.Data)) {
 				return
 			}
 		}
 	})
 }
 
-func (n *Node) listed(ctx context.Context, p keys.Partition) iter.Seq2[Problem, error] {
+// parkedProblem returns a parked instance as a problem, and its sequence.
+func (n *Node) parkedProblem(v journal.View, s journal.Stream) (Problem, journal.Seq) {
+	stored, _ := instance.Read(v, s)
+	parking := stored.Head.Parking
+	input := n.heldOf(journal.Load[storepb.Message](v, v.Partition().InboxRow(s, parking.GetInboxRow())))
+	return Problem{parkedPrefix + s.String(), ParkedInstance, s, parking.GetReason(), nanos.Time(parking.GetSince()), input}, journal.Seq(stored.Head.Seq)
+}
+
+func (n *Node) listedProblem(p keys.Partition, key string, row *storepb.Problem) Problem {
 	kinds := map[storepb.Problem_Kind]ProblemKind{
 		storepb.Problem_UNMATCHED: Unmatched, storepb.Problem_FAILED_CALL: FailedCall,
 		storepb.Problem_LATE_SUCCESS: LateSuccess, storepb.Problem_FAILED_SCHEDULE: FailedSchedule,
 	}
+	problem := Problem{fmt.Sprintf("%d.%d", p, keys.LastNumber(key)), kinds[row.Kind], turn.Stream(row.Stream), row.Reason, nanos.Time(row.Time), n.heldOf(row.Message)}
+	if family, name, ok := turn.ParseKeyStream(problem.Stream.Name); ok {
+		problem.Message.Name, problem.Message.Tag, problem.Stream = name, problem.Stream.ID, journal.Stream{Name: family}
+	}
+	return problem
+}
+
+func (n *Node) listed(ctx context.Context, p keys.Partition) iter.Seq2[Problem, error] {
 	var rest keys.Range
 	return paged(ctx, n, p, func(v journal.View, add func(Problem, int) bool) {
 		if rest.Lo == "" { // One that fails again during the loop gets a new number, and must not come round again.
 			rest = p.Problems().Before(p.Problem(journal.Load[storepb.Counter](v, p.LastProblem()).GetValue() + 1))
 		}
 		for key, row := range journal.Rows[storepb.Problem](v, rest, journal.Ascending) {
-			problem := Problem{fmt.Sprintf("%d.%d", p, keys.LastNumber(key)), kinds[row.Kind], turn.Stream(row.Stream), row.Reason, nanos.Time(row.Time), n.heldOf(row.Message)}
-			if family, name, ok := turn.ParseKeyStream(problem.Stream.Name); ok {
-				problem.Message.Name, problem.Message.Tag, problem.Stream = name, problem.Stream.ID, journal.Stream{Name: family}
-			}
+			problem := n.listedProblem(p, key, row)
 			if rest = rest.After(key); !add(problem, len(problem.Message.Data)) {
 				return
 			}

@@ -41,7 +41,7 @@ baton rollout start payment 1 2`,
 	root.SetErr(s.Stderr)
 	group(root, "Run a node:", s.serve(), s.cluster(), s.backup(), s.restore(), s.verify())
 	group(root, "Send messages:", s.send(), s.publish())
-	group(root, "Look:", s.inspect(), s.list(), s.history(), s.correlation(), s.processes(), s.problems())
+	group(root, "Look:", s.inspect(), s.list(), s.search(), s.history(), s.correlation(), s.processes(), s.diagram(), s.throughput(), s.problems(), s.causes())
 	group(root, "Mend:", s.retry(), s.dismiss(), s.resume(), s.skip(), s.terminate(), s.moveTimer())
 	group(root, "Change versions:", s.promote(), s.preview(), s.rollout(), s.rollback())
 	root.AddCommand(s.version())

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/console"
 	"github.com/baton/baton/runtime/httpapi"
 	"github.com/baton/baton/runtime/natsapi"
 	"github.com/baton/baton/runtime/telemetry"
@@ -27,8 +28,8 @@ const (
 func (s *session) serve() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "serve", Args: cobra.NoArgs,
-		Short: "Run a node, with its HTTP API",
-		Long: `Run a node, with its HTTP API, until SIGTERM or SIGINT. Logs go to standard error.
+		Short: "Run a node, with its HTTP API and console",
+		Long: `Run a node, with its HTTP API and console, until SIGTERM or SIGINT. Logs go to standard error.
 
 An address other than loopback needs a token, and either a certificate or --behind-proxy.
 A node of a cluster opens its HTTP port once it has joined.
@@ -64,6 +65,7 @@ func (s *session) observe(ctx context.Context, set *settings) error {
 		}
 	}()
 	set.node.Calls, set.node.Observer, set.server.Metrics, set.server.Wrap = s.Calls, t, t.Handler(), t.Instrument
+	set.server.Console = console.Handler()
 	if !set.join.servesNATS() {
 		return run(ctx, s.App, set, t, nil)
 	}

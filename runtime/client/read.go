@@ -68,9 +68,10 @@ type Query struct {
 	Status                      string
 	StartedAfter, StartedBefore time.Time
 
-	// Limit is the size of a page, and After is the Next of the page before. Count ignores both.
-	Limit int
-	After string
+	// NewestFirst reverses the order. Limit is the size of a page, and After is the Next of the page before. Count ignores these.
+	NewestFirst bool
+	Limit       int
+	After       string
 }
 
 func (q Query) filter(segments ...string) *request {
@@ -84,10 +85,14 @@ func (q Query) filter(segments ...string) *request {
 }
 
 func (q Query) page() *request {
-	return q.filter("v1", "instances").with("limit", strconv.Itoa(q.Limit)).with("after", q.After)
+	r := q.filter("v1", "instances").with("limit", strconv.Itoa(q.Limit)).with("after", q.After)
+	if q.NewestFirst {
+		r.with("order", "desc")
+	}
+	return r
 }
 
-// List returns a page of the instances that a query chooses, oldest first.
+// List returns a page of the instances that a query chooses.
 func (c *Client) List(ctx context.Context, q Query) (api.Instances, error) {
 	return fetch[api.Instances](ctx, c, q.page())
 }

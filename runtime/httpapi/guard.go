@@ -50,13 +50,13 @@ func hostName(hostPort string) string {
 }
 
 // checkOrigin refuses what a web page could make a browser send: a request from another site, and one
-// under a name of the page's own that resolves to this machine.
-func (g guard) checkOrigin(r *http.Request) error {
+// under a name of the page's own that resolves to this machine. Another site may link to a linkable page.
+func (g guard) checkOrigin(r *http.Request, linkable bool) error {
 	if !g.serves(hostName(r.Host)) {
 		return refuse(api.CodeHost, "the node does not serve the host %.100q: its operator can add that to the allowed hosts", r.Host)
 	}
 	// Check lets every GET pass, so it is shown a POST.
-	if g.sites.Check(&http.Request{Method: http.MethodPost, Host: r.Host, Header: r.Header, URL: r.URL}) != nil {
+	if !linkable && g.sites.Check(&http.Request{Method: http.MethodPost, Host: r.Host, Header: r.Header, URL: r.URL}) != nil {
 		return refuse(api.CodeCrossSite, "the node serves no request from another site")
 	}
 	return nil

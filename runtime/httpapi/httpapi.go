@@ -30,6 +30,8 @@ type Options struct {
 	Hosts []string
 	// Metrics serves /metrics. Nil leaves the route out.
 	Metrics http.Handler
+	// Console is served at "/": console.Handler returns it. Nil leaves it out, and out of the program.
+	Console http.Handler
 	// Logger gets the failures of the node's own. It never gets a payload, an ID or a token. Nil discards them.
 	Logger *slog.Logger
 
@@ -129,10 +131,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Handler) serve(q *request) error {
-	if err := h.guard.checkOrigin(q.r); err != nil {
+	unrouted := q.match(h.routes)
+	if err := h.guard.checkOrigin(q.r, unrouted == nil && q.route.linkable); err != nil {
 		return err
 	}
-	unrouted := q.match(h.routes)
 	if unrouted == nil && q.route.access == anyone {
 		return q.route.serve(q)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -35,7 +36,10 @@ func TestTheDescriptionIsValidAndListsTheApp(t *testing.T) {
 	require.Contains(t, app.Messages, api.MessageType{Name: "counter.Add", Owner: "counter"})
 	require.Contains(t, app.Definitions, "process job 2")
 
-	text := manual()
+	var text string // A feature's page holds its routes.
+	for _, page := range must(filepath.Glob("../../docs/*.md")) {
+		text += string(must(os.ReadFile(page)))
+	}
 	for path, item := range d.Paths.Map() {
 		for method := range item.Operations() {
 			if ofOneMessage := strings.Contains(path, ".") && path != "/openapi.json"; !ofOneMessage {

@@ -36,16 +36,24 @@ func page(q *request, records iter.Seq2[journal.Record, error], place func(journ
 	return first, "", nil
 }
 
+func (q *request) descending() (bool, error) {
+	order := q.query.Get("order")
+	if order != "" && order != "asc" && order != "desc" {
+		return false, fault.Invalid.Errorf("order is %.60q, and must be asc or desc", order)
+	}
+	return order == "desc", nil
+}
+
 func (h *Handler) streamPage(q *request) ([]journal.Record, string, error) {
 	after, err := q.position("after")
 	if err != nil {
 		return nil, "", err
 	}
 	read := h.node.Forward
-	if order := q.query.Get("order"); order == "desc" {
+	if descending, err := q.descending(); err != nil {
+		return nil, "", err
+	} else if descending {
 		read = h.node.Backward
-	} else if order != "" && order != "asc" {
-		return nil, "", fault.Invalid.Errorf("order is %.60q, and must be asc or desc", order)
 	}
 	return page(q, read(q.ctx, q.stream(), journal.Seq(after)), func(r journal.Record) uint64 { return uint64(r.Seq) })
 }
@@ -99,7 +107,7 @@ func (h *Handler) feed(q *request) (api.Records, error) {
 func (h *Handler) correlated(q *request) error {
 	return listing[journal.Record, api.Record]{member: "records", show: wire.Record, items: func(ctx context.Context) iter.Seq2[journal.Record, error] {
 		return func(yield func(journal.Record, error) bool) {
-			records, err := h.node.Correlated(ctx, q.arg(0))
+			records, err := h.correlation(ctx, q)
 			if err != nil {
 				yield(journal.Record{}, err)
 			}
@@ -110,6 +118,14 @@ func (h *Handler) correlated(q *request) error {
 			}
 		}
 	}}.write(q)
+}
+
+// correlation reads no more than a small ?limit needs, which is one more record, to show that it cut the list.
+func (h *Handler) correlation(ctx context.Context, q *request) ([]journal.Record, error) {
+	if limit, _ := q.integer("limit"); limit > 0 && limit < runtime.MaxListed { // The listing has checked it.
+		return h.node.SomeCorrelated(ctx, q.arg(0), limit+1)
+	}
+	return h.node.Correlated(ctx, q.arg(0))
 }
 
 func (h *Handler) await(q *request) (api.Awaited, error) {
@@ -159,11 +175,12 @@ func (h *Handler) inspect(q *request) (api.Instance, error) {
 
 func (q *request) filter() (runtime.Query, error) {
 	f := runtime.Query{Process: q.query.Get("process"), Status: runtime.Status(q.query.Get("status")), After: q.query.Get("after")}
-	var errs [4]error
+	var errs [5]error
 	f.Version, errs[0] = q.integer("version")
 	f.Limit, errs[1] = q.pageSize()
 	f.StartedAfter, errs[2] = q.time("started_after")
 	f.StartedBefore, errs[3] = q.time("started_before")
+	f.NewestFirst, errs[4] = q.descending()
 	return f, cmp.Or(errs[:]...)
 }
 

@@ -57,6 +57,9 @@ func (q *request) parseQuery() (err error) {
 	if q.query, err = url.ParseQuery(q.r.URL.RawQuery); err != nil {
 		return fault.Invalid.Errorf("the query is not valid: %w", err)
 	}
+	if err := q.placeDots(); err != nil {
+		return err
+	}
 	for name, values := range q.query {
 		if !slices.ContainsFunc(q.route.params, func(p param) bool { return p.in == "query" && p.name == name }) {
 			return fault.Invalid.Errorf("the route has no parameter %.60q", name)

@@ -102,7 +102,14 @@ func progressAfterChange(ctx context.Context, r *runtime.Rollout) (api.Rollout, 
 }
 
 func (h *Handler) rollouts(q *request) (api.Rollouts, error) {
+	last, err := q.integer("last")
+	if err != nil {
+		return api.Rollouts{}, err
+	}
 	all, err := h.node.Rollouts(q.ctx)
+	if last > 0 && last < len(all) {
+		all = all[len(all)-last:]
+	}
 	var out api.Rollouts
 	for _, r := range all {
 		p, err := r.Progress(q.ctx)

@@ -23,7 +23,9 @@ type route struct {
 	access  access
 	// oneMessage is set if the body is one command or event. unhurried lifts the time-out on the node's work.
 	oneMessage, unhurried bool
-	serve                 func(*request) error
+	// linkable lets another site lead to it.
+	linkable bool
+	serve    func(*request) error
 
 	pattern  string
 	segments []string

@@ -18,7 +18,7 @@ const (
 
 // table returns every route, the busiest first.
 func (h *Handler) table() []*route {
-	return slices.Concat(h.inputRoutes(), h.readRoutes(), h.operatorRoutes(), h.rolloutRoutes(), h.clusterRoutes(), h.nodeRoutes())
+	return slices.Concat(h.inputRoutes(), h.readRoutes(), h.operatorRoutes(), h.rolloutRoutes(), h.clusterRoutes(), h.surveyRoutes(), h.frontRoutes(), h.nodeRoutes())
 }
 
 func waitParam(until string) param {
@@ -75,7 +75,7 @@ func (h *Handler) readRoutes() []*route {
 		read("/v1/instances/{process}/{id}", "Inspect an instance", h.inspect, waitParam("it has ended"),
 			param{"query", "unstarted", "boolean", "Also shows an instance that has not started, with its held events."}).after(h.waitForEnd),
 		read("/v1/instances/{process}/{id}/history", "List an instance's records", h.history, ordered...),
-		read("/v1/instances", "List instances, oldest first", h.instances, pageParams(slices.Clip(filter)...)...),
+		read("/v1/instances", "List instances", h.instances, slices.Concat(filter, ordered)...),
 		read("/v1/instances/count", "Count instances", h.count, filter...),
 		read("/v1/streams/{name}/{id}", "List any stream's records", h.streamRecords, ordered...),
 		get("/v1/streams/{name}/{id}/await", "Find or wait for an event", h.await, waitParam("the event has come"),
@@ -110,7 +110,7 @@ func (h *Handler) rolloutRoutes() []*route {
 		newRoute(http.MethodPost, "/v1/rollouts", "Start a rollout, or preview one", h.newRollout, []param{cutParam()}).with(func(r *route) {
 			r.in, r.out, r.unhurried = reflect.TypeFor[api.NewRollout](), reflect.TypeFor[rolloutAnswer](), true
 		}),
-		read("/v1/rollouts", "List rollouts", h.rollouts),
+		read("/v1/rollouts", "List rollouts", h.rollouts, param{"query", "last", "integer", "Lists only the newest this many."}),
 		read("/v1/rollouts/{id}", "Read a rollout's progress", h.rollout, waitParam("it is no longer running")).after(h.waitForRollout),
 		list[api.Stays]("/v1/rollouts/{id}/stayed", "List the instances that did not move", h.stayed, cutParam()),
 		act("/v1/rollouts/{id}/pause", "Pause a rollout", h.changeRollout((*runtime.Rollout).Pause)),
@@ -140,7 +140,6 @@ func (h *Handler) nodeRoutes() []*route {
 	routes := []*route{
 		get("/healthz", "Probe whether the node runs", probe(h.alive)).with(open),
 		get("/readyz", "Probe whether the node takes requests", probe(h.takesRequests)).with(open),
-		get("/", "Say what this is", index),
 		get("/v1/app", "List the build's definitions and messages", h.app),
 		read("/v1/health", "List warnings for an operator", h.health),
 		raw("/openapi.json", "Read this description", mediaJSON, h.serveOpenAPI),
