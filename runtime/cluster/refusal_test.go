@@ -30,34 +30,16 @@ func (s *site) storeOf(name string) {
 	s.stop(name)
 }
 
-// refusesStrangers tries the nodes that no cluster takes, whichever NATS it is on.
-func (s *site) refusesStrangers() {
+func TestAMembersDirectoryOpensOnlyAsThatMember(t *testing.T) {
+	s := running(t)
 	s.count("n1")
-	s.storeOf("other")
-	s.refused(runtime.ErrConflict, "holds other data", "other")
-	s.refused(runtime.ErrConflict, "the cluster has 6 partitions, not 7", "n4", func(c *settings) { c.Partitions = 7 })
 	s.refused(runtime.ErrConflict, "in use", "n5", s.in("n1"))
-
 	s.stop("n3")
 	s.refused(runtime.ErrConflict, "belongs to the node n3, not n6", "n6", s.in("n3"))
 	s.refused(runtime.ErrConflict, "n3", "n3", embedded)
 	s.start("n3")
 	s.awaitBalance(founders()...)
 	s.counted("n3", 1)
-
-	s.NoError(s.open("other", embedded), "a refused store is as it was")
-	s.counted("other", 1)
-}
-
-func TestStrangersAreRefusedWithTheCause(t *testing.T) {
-	t.Parallel()
-	t.Run("outside NATS", func(t *testing.T) { running(t).refusesStrangers() })
-	t.Run("embedded NATS", func(t *testing.T) {
-		s := newSite(t).found()
-		s.refused(runtime.ErrConflict, "its secret is not theirs", "n7", func(c *settings) { c.cluster.Secret = "not the secret of the tests" })
-		s.refused(runtime.ErrConflict, "another node is running under the name n2", "twin", named("n2"))
-		s.refusesStrangers()
-	})
 }
 
 func TestANameInUseIsRefusedOnAnOutsideNATS(t *testing.T) {

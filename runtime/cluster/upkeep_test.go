@@ -32,23 +32,6 @@ func (s *site) load(via string, ids []string) (stop func() int) {
 	}
 }
 
-func TestHotPartitionsMoveOffABusyNodeUntilEachIsAlone(t *testing.T) {
-	s := running(t)
-	hot := s.idsOn("n1")
-	s.Len(hot, 2)
-	stop := s.load("n2", hot)
-	s.await("n3", func(status runtime.ClusterStatus) bool {
-		return !slices.ContainsFunc(hot, func(id string) bool {
-			owner := status.Partitions[partitionOf(id)].Owner
-			return owner == "" || member(status, owner).Owns > 1
-		}) && s.node("n3").Ready() == nil
-	})
-	added := stop()
-	for _, id := range hot {
-		s.Equal(added, s.total("n1", id))
-	}
-}
-
 func TestADrainedNodeOwnsNothingUntilItIsUndrained(t *testing.T) {
 	s := running(t)
 	ids := s.idsOn("n1")[:1]

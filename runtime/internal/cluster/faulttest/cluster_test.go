@@ -18,7 +18,6 @@ import (
 
 	"github.com/baton/baton/runtime/api"
 	"github.com/baton/baton/runtime/client"
-	"github.com/baton/baton/runtime/internal/cluster/natstest"
 )
 
 const (
@@ -28,11 +27,13 @@ const (
 	poll     = 50 * time.Millisecond
 )
 
-// cluster is nodes, of which the first three found it. It outlives the scenarios that are run on it in turn.
+// cluster is nodes, of which the first ones found it. It outlives the scenarios that are run on it in turn.
 type cluster struct {
 	binary, calls string
 	flags         []string
 	nodes         []*node
+	// outside is nil if each node embeds NATS.
+	outside *outside
 	// members is the nodes that have been started and not removed.
 	members []*node
 	// any reaches whichever nodes are up.
@@ -45,29 +46,21 @@ type cluster struct {
 	ctx context.Context
 }
 
-// found starts three nodes, and has room for others to join.
-func found(tb testing.TB, binary string, spares int, flags ...string) *cluster {
-	dir, logs := tb.TempDir(), tb.ArtifactDir()
-	c := &cluster{binary: binary, calls: filepath.Join(dir, "calls"), flags: flags, ledger: newLedger()}
+// newCluster returns three nodes and some spares, none of them started.
+func newCluster(tb testing.TB, binary string, spares int, flags ...string) *cluster {
+	c := &cluster{binary: binary, calls: filepath.Join(tb.TempDir(), "calls"), flags: flags, ledger: newLedger()}
 	for i := range 3 + spares {
-		name := fmt.Sprint("n", i+1)
-		c.nodes = append(c.nodes, &node{
-			name: name, dir: filepath.Join(dir, name), logFile: filepath.Join(logs, name+".log"),
-			http: natstest.ReserveAddress(tb), route: natstest.ReserveAddress(tb), build: 1,
-		})
+		c.nodes = append(c.nodes, newNode(tb, fmt.Sprint("n", i+1)))
 	}
-	tb.Cleanup(func() {
-		for _, n := range c.nodes {
-			if n.kill(); tb.Failed() && n.process != nil {
-				tb.Logf("the end of %s's log (-artifacts keeps it all):\n%s", n.name, n.lastLogLines())
-			}
-		}
-	})
 	c.enter(tb)
 	c.any = c.connect(client.Options{}, c.nodes...)
+	return c
+}
+
+// found starts the first three nodes.
+func (c *cluster) found() {
 	c.start(c.nodes[:3]...)
 	c.awaitWhole()
-	return c
 }
 
 // enter gives the cluster to a scenario.
@@ -105,16 +98,28 @@ func (c *cluster) others(but ...*node) []*node {
 // start launches nodes, with the members as their peers. It does not wait for them.
 func (c *cluster) start(nodes ...*node) {
 	c.members = append(c.others(nodes...), nodes...)
-	var peers []string
-	for _, n := range c.members {
-		peers = append(peers, n.route)
-	}
 	for _, n := range nodes {
-		n.launch(c.tb, c.binary, c.calls, append([]string{
-			"--name", n.name, "--cluster", n.route, "--peers", strings.Join(peers, ","),
-			"--partitions", strconv.Itoa(partitions), "--log-size", "64KiB", "--log-level", "debug",
-		}, c.flags...)...)
+		n.launch(c.tb, c.binary, c.calls, c.joinFlags(n)...)
 	}
+}
+
+// startAlone runs a node with no cluster, and returns its client.
+func (c *cluster) startAlone(n *node, calls string, flags ...string) *client.Client {
+	n.launch(c.tb, c.binary, calls, flags...)
+	c.awaitReady(n)
+	return c.connect(client.Options{}, n)
+}
+
+func (c *cluster) joinFlags(n *node) []string {
+	flags := append([]string{"--name", n.name, "--partitions", strconv.Itoa(partitions), "--log-size", "64KiB", "--log-level", "debug"}, c.flags...)
+	if c.outside != nil {
+		return append(flags, c.outside.flags()...)
+	}
+	var peers []string
+	for _, member := range c.members {
+		peers = append(peers, member.route)
+	}
+	return append(flags, "--cluster", n.route, "--peers", strings.Join(peers, ","), "--services", n.services)
 }
 
 // stop is a planned stop.

@@ -19,18 +19,21 @@ type story struct {
 	name      string
 	spares    int
 	flags     []string
+	found     func(*cluster)
 	scenarios []scenario
 }
 
 func stories() []story {
 	return []story{
-		{name: "service", spares: 1, scenarios: []scenario{
+		{name: "service", spares: 1, found: (*cluster).found, scenarios: []scenario{
 			{"the household limit holds through three nodes", householdLimit},
+			{"strangers are refused with the cause", refuseStrangers},
+			{"a plain NATS client sends commands and follows events", serveOverNATS},
 			{"a backup restores and finishes its instances", backUpAndRestore},
 			{"a rolling deploy with a rollout fails no request", rollingDeploy},
 			{"1000 increments while a node joins and the owner is frozen", incrementsPastAFrozenOwner},
 		}},
-		{name: "losses", scenarios: []scenario{
+		{name: "losses", found: (*cluster).found, scenarios: []scenario{
 			{"kill a follower", func(c *cluster, l *load) { killAndRestart(c, l, c.follower()) }},
 			{"kill the leader of the log", func(c *cluster, l *load) { killAndRestart(c, l, c.logLeader()) }},
 			{"freeze a follower", func(c *cluster, l *load) { freezeAndThaw(c, l, c.follower()) }},
@@ -38,16 +41,26 @@ func stories() []story {
 			{"freeze each in turn", freezeInTurn},
 			{"wipe the leader of the log", func(c *cluster, _ *load) { wipeAndRestart(c, c.logLeader()) }},
 		}},
-		{name: "outages", flags: []string{"--cluster-timeout", "4s"}, scenarios: []scenario{
+		{name: "outages", flags: []string{"--cluster-timeout", "4s"}, found: (*cluster).found, scenarios: []scenario{
 			{"kill all", killAll},
 			{"without a quorum writes and reads fail clearly", loseQuorum},
 			{"a wiped node waits beside a lagging one", wipeBesideALaggard},
 		}},
-		{name: "members", spares: 3, scenarios: []scenario{
+		{name: "members", spares: 3, found: (*cluster).found, scenarios: []scenario{
 			{"grow to five", growToFive},
 			{"remove two founders", removeTwoFounders},
 			{"replace a dead node", replaceADeadNode},
 			{"kill all with no founder left", killAll},
+		}},
+		{name: "five founders and an embedded store", spares: 2, found: foundOnAnEmbeddedStore, scenarios: []scenario{
+			{"kill the leader of the log", func(c *cluster, l *load) { killAndRestart(c, l, c.logLeader()) }},
+		}},
+		{name: "outside NATS", found: foundOnAnOutsideNATS, scenarios: []scenario{
+			{"strangers are refused with the cause", refuseStrangers},
+			{"a plain NATS client sends commands and follows events", serveOverNATS},
+			{"kill the server that leads the log", killTheOutsideLeader},
+			{"kill a node", func(c *cluster, l *load) { killAndRestart(c, l, c.members[0]) }},
+			{"hot partitions move off a busy node", spreadHotPartitions},
 		}},
 	}
 }
@@ -62,7 +75,8 @@ func TestNothingAcknowledgedIsLostOrRepeated(t *testing.T) {
 }
 
 func (s story) play(t *testing.T, binary string) {
-	c := found(t, binary, s.spares, s.flags...)
+	c := newCluster(t, binary, s.spares, s.flags...)
+	s.found(c)
 	for _, scenario := range s.scenarios {
 		passed := t.Run(scenario.name, func(t *testing.T) {
 			c.enter(t)

@@ -44,12 +44,17 @@ type load struct {
 	failures []error
 }
 
+// newLoad returns a load with no writer yet.
+func (c *cluster) newLoad(ctx context.Context, via *client.Client) *load {
+	c.loads++
+	return &load{tb: c.tb, ctx: ctx, ledger: c.ledger, name: fmt.Sprint("load", c.loads), via: via}
+}
+
 // underLoad runs a scenario under load through a client, until every partition has gone on after it. Then it checks the cluster.
 func (c *cluster) underLoad(via *client.Client, scenario func(*load)) *load {
 	c.tb.Helper()
 	ctx, cancel := context.WithCancel(c.ctx)
-	c.loads++
-	l := &load{tb: c.tb, ctx: ctx, ledger: c.ledger, name: fmt.Sprint("load", c.loads), via: via}
+	l := c.newLoad(ctx, via)
 	defer l.writers.Wait()
 	defer cancel()
 	for p := range keys.Partition(partitions) {

@@ -14,7 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/runtime/internal/cluster/faulttest/testdata/app"
+	"github.com/baton/baton/runtime/internal/cluster/natstest"
 )
+
+const serviceToken = "a token for the services"
 
 func buildNode(tb testing.TB) (binary string) {
 	binary = filepath.Join(tb.TempDir(), "node")
@@ -25,12 +28,27 @@ func buildNode(tb testing.TB) (binary string) {
 
 // node is a name, a directory and addresses, and the process that has them now.
 type node struct {
-	name, dir, logFile string
-	http, route        string
-	build              int
+	// logFile has what the node has written to standard error.
+	name, dir, logFile    string
+	http, route, services string
+	build                 int
 
 	process *exec.Cmd
 	exited  chan struct{}
+}
+
+// newNode returns a node that is killed when the test ends.
+func newNode(tb testing.TB, name string) *node {
+	n := &node{
+		name: name, dir: filepath.Join(tb.TempDir(), "data"), logFile: filepath.Join(tb.ArtifactDir(), name+".log"), build: 1,
+		http: natstest.ReserveAddress(tb), route: natstest.ReserveAddress(tb), services: natstest.ReserveAddress(tb),
+	}
+	tb.Cleanup(func() {
+		if n.kill(); tb.Failed() && n.process != nil {
+			tb.Logf("the end of %s's log (-artifacts keeps it all):\n%s", n.name, n.lastLogLines())
+		}
+	})
+	return n
 }
 
 func (n *node) url() string { return "http://" + n.http }
@@ -40,8 +58,11 @@ func (n *node) launch(tb testing.TB, binary, calls string, args ...string) {
 	require.NoError(tb, err)
 	defer log.Close() //nolint:errcheck // Only the node writes to it.
 	process := exec.Command(binary, append([]string{"serve", "--data", n.dir, "--http", n.http, "--cache-size", "16MiB"}, args...)...)
-	process.Stdout, process.Stderr = log, log
-	process.Env = []string{app.EnvBuild + "=" + strconv.Itoa(n.build), app.EnvCalls + "=" + calls, "BATON_CLUSTER_SECRET=a secret for the tests"}
+	process.Stderr = log
+	process.Env = []string{
+		app.EnvBuild + "=" + strconv.Itoa(n.build), app.EnvCalls + "=" + calls,
+		"BATON_CLUSTER_SECRET=a secret for the tests", "BATON_SERVICE_TOKEN=" + serviceToken,
+	}
 	// If the tests die, a node that runs sees its input end, and one that is frozen in a group of its own gets SIGHUP.
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	_, err = process.StdinPipe()

@@ -23,7 +23,6 @@ import (
 	"github.com/baton/baton/runtime/cli"
 	"github.com/baton/baton/runtime/client"
 	"github.com/baton/baton/runtime/internal/cluster/faulttest/testdata/app"
-	"github.com/baton/baton/runtime/internal/cluster/natstest"
 )
 
 // householdLimit asks each node at once for four bags of each household.
@@ -106,15 +105,9 @@ func backUpAndRestore(c *cluster, l *load) {
 	dir := c.verifiedCopy()
 	c.hurry(c.any, sleepers)
 
-	single := &node{name: "copy", dir: dir, logFile: dir + ".log", http: natstest.ReserveAddress(c.tb), build: 1}
-	single.launch(c.tb, c.binary, dir+".calls")
-	defer func() {
-		if single.kill(); c.tb.Failed() {
-			c.tb.Logf("the end of the copy's log:\n%s", single.lastLogLines())
-		}
-	}()
-	copied := c.direct(single)
-	c.awaitReady(single)
+	single := newNode(c.tb, "copy")
+	single.dir = dir
+	copied := c.startAlone(single, dir+".calls")
 	c.hurry(copied, sleepers)
 	c.awaitErrands(copied)
 	before.checkKept(c.ctx, c.tb, copied)

@@ -14,7 +14,8 @@ import (
 // cluster is whole again, as the median and the worst of the rounds. Requests enter at the other nodes, so the client's
 // own patience with a frozen node is not in it. The writers' pause is. Choose the rounds with -benchtime 5x.
 func BenchmarkStall(b *testing.B) {
-	c := found(b, buildNode(b), 0, "--log-size", "1GiB", "--log-level", "info")
+	c := newCluster(b, buildNode(b), 0, "--log-size", "1GiB", "--log-level", "info")
+	c.found()
 	for _, fault := range []struct {
 		name   string
 		victim func(*cluster) *node
