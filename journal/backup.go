@@ -30,8 +30,9 @@ const (
 	backupField = 1 << 30
 )
 
-// WriteBackup writes the partitions of the views, and then the format unless it is nil.
-func WriteBackup(ctx context.Context, to io.Writer, format *storepb.Format, views []View) error {
+// WriteBackup writes the partitions of the views, and then the keys and the format, unless they are nil.
+// The keys are read last, so they cover every value in the views.
+func WriteBackup(ctx context.Context, to io.Writer, format *storepb.Format, views []View, subjects Keys) error {
 	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte(backupMagic), backupVersion), FormatVersion)
 	frame, err := zstd.NewWriter(to, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(backupWindow), zstd.WithEncoderLevel(zstd.SpeedFastest))
 	if err != nil {
@@ -53,6 +54,9 @@ func WriteBackup(ctx context.Context, to io.Writer, format *storepb.Format, view
 			return err
 		}
 	}
+	if err := writeKeys(ctx, rows, subjects); err != nil {
+		return err
+	}
 	if format != nil {
 		value, err := format.MarshalVT()
 		if err = errors.Join(err, writeRow(rows, keys.Format, value)); err != nil {
@@ -66,6 +70,16 @@ func WriteBackup(ctx context.Context, to io.Writer, format *storepb.Format, view
 		return err
 	}
 	return frame.Close()
+}
+
+func writeKeys(ctx context.Context, to *bufio.Writer, from Keys) error {
+	if from == nil {
+		return nil
+	}
+	return from.Each(ctx, func(row *storepb.SubjectKeys) error {
+		value, err := row.MarshalVT()
+		return errors.Join(err, writeRow(to, keys.Subject(row.Subject), value))
+	})
 }
 
 // writeRow checks only its last write, since a bufio.Writer keeps its first error.

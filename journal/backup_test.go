@@ -40,7 +40,7 @@ func backupOfRows(t *testing.T, rows, size int) ([]byte, map[string]string) {
 	}
 	var backup bytes.Buffer
 	require.NoError(t, s.ReadAll(t.Context(), func(views []journal.View) error {
-		return journal.WriteBackup(t.Context(), &backup, s.Format(), views)
+		return journal.WriteBackup(t.Context(), &backup, s.Format(), views, s.Keys())
 	}))
 	return backup.Bytes(), want
 }

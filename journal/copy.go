@@ -80,6 +80,9 @@ func (s *Store) Destroy() error {
 	if err := s.Close(); err != nil {
 		return err
 	}
+	if err := s.keys.home.remove(); err != nil {
+		return err
+	}
 	return s.files.RemoveAll(s.path)
 }
 
@@ -115,7 +118,7 @@ func PositionOf(v View) *storepb.Position {
 
 // WriteCheckpoint writes the rows of a view's partition, in the form of a backup.
 func WriteCheckpoint(ctx context.Context, to io.Writer, v View) error {
-	return WriteBackup(ctx, to, nil, []View{v})
+	return WriteBackup(ctx, to, nil, []View{v}, nil)
 }
 
 // ReadCheckpoint replaces the copy of a partition. If it fails, or the node dies, the copy is left with no position.

@@ -51,14 +51,26 @@ type Options struct {
 }
 
 // Open opens the store in dir, or creates one. Pebble's files are in its folder "journal", which only the owner can read.
+// The keys of personal data are beside it, in "keys".
 func Open(dir string, o Options) (*Store, error) {
+	o.FS, o.Logger = cmp.Or(o.FS, vfs.Default), cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	s, err := open(dir, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.openKeys(dir, o); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open the store in %s: %w", dir, err), s.Close())
+	}
+	return s, nil
+}
+
+func open(dir string, o Options) (*Store, error) {
 	switch {
 	case dir == "":
 		return nil, fault.Invalid.Errorf("no directory is given for the store")
 	case o.Partitions < 0 || o.Partitions > keys.MaxPartitions:
 		return nil, fault.Invalid.Errorf("a store has 1 to %d partitions, not %d", keys.MaxPartitions, o.Partitions)
 	}
-	o.FS, o.Logger = cmp.Or(o.FS, vfs.Default), cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	s := &Store{guard: &guard{log: o.Logger, failed: make(chan struct{})}, turn: make(chan struct{}, 1)}
 	path, err := s.lock(dir, o)
 	if err != nil {

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -21,6 +22,9 @@ type Store struct {
 	files  vfs.FS
 	path   string
 	guard  *guard
+	// keys is nil in the store that is itself a key store. keyed is set once the journal says that it has one.
+	keys  *LocalKeys
+	keyed bool
 
 	// turn is held while a commit is under way, or a snapshot is being taken. Pebble shows a batch before
 	// its fsync ends, so only between commits does a snapshot hold nothing but what is durable.
@@ -69,6 +73,9 @@ func (s *Store) Err() error { return s.guard.error() }
 // Commit stores the batches, all under one fsync. If it fails the store, it may never return:
 // call it on a goroutine that nothing waits for once Failed is closed.
 func (s *Store) Commit(batches ...*Batch) (err error) {
+	if err := s.keys.sync(); err != nil { // The batches may be sealed with them.
+		return err
+	}
 	size := 0
 	for _, b := range batches {
 		size += b.size + 8*b.live
@@ -160,9 +167,10 @@ func (s *Store) Close() error {
 	if again {
 		return nil
 	}
+	keysErr := s.keys.close()
 	err := s.guard.run(func() error {
 		s.readers.Wait()
 		return s.db.Close()
 	})
-	return errors.Join(err, s.guard.unlock())
+	return errors.Join(cmp.Or(err, keysErr), s.guard.unlock())
 }

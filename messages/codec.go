@@ -42,12 +42,9 @@ func Encode(message any) (Encoded, error) { return (*Context)(nil).Encode(messag
 
 // Encode returns a message's stored form, bound to c.
 func (c *Context) Encode(message any) (Encoded, error) {
-	name, err := Name(message)
+	name, err := checkedName(message)
 	if err != nil {
 		return Encoded{}, err
-	}
-	if v := reflect.ValueOf(message); v.Kind() == reflect.Pointer && v.IsNil() {
-		return Encoded{}, fault.Invalid.Errorf("the %s is a nil pointer", name)
 	}
 	e, err := c.marshal(message)
 	if e.Type = name; err != nil {
@@ -57,6 +54,14 @@ func (c *Context) Encode(message any) (Encoded, error) {
 		return e, fault.Invalid.Errorf("%w", err)
 	}
 	return e, nil
+}
+
+func checkedName(message any) (string, error) {
+	name, err := Name(message)
+	if v := reflect.ValueOf(message); err == nil && v.Kind() == reflect.Pointer && v.IsNil() {
+		return "", fault.Invalid.Errorf("the %s is a nil pointer", name)
+	}
+	return name, err
 }
 
 // Marshal returns the stored form of a value that needs no name, bound to c.
@@ -74,9 +79,9 @@ func (c *Context) marshal(value any) (e Encoded, err error) {
 	e.context = c
 	if m, ok := value.(proto.Message); ok {
 		e.Codec = Protobuf
-		e.Data, err = proto.MarshalOptions{Deterministic: true}.Marshal(m)
+		e.Data, err = c.sealing().marshalProto(m)
 	} else {
-		e.Data, err = json.Marshal(value, storedJSON)
+		e.Data, err = c.sealing().marshalJSON(value)
 	}
 	if err != nil {
 		return e, fault.Invalid.Errorf("cannot encode %T: %w", value, err)
@@ -118,11 +123,11 @@ func unmarshal[T any](e Encoded, into *T, marks *marks) (err error) {
 	case (m != nil) != (e.Codec == Protobuf):
 		return fault.Failed.Errorf("cannot decode %T: it was stored with another codec", *into)
 	case m != nil:
-		if err = proto.Unmarshal(e.Data, m); err == nil && marks.hasDefaults {
+		if err = e.context.unmarshalProto(e.Data, m); err == nil && marks.hasDefaults {
 			err = marks.protobufs.fill(m.ProtoReflect())
 		}
 	default:
-		err = json.Unmarshal(e.Data, into, marks.withDefaults(storedJSON))
+		err = json.Unmarshal(e.Data, into, marks.withDefaults(e.context.opening(e.Data)))
 	}
 	if err != nil {
 		return fault.Failed.Errorf("cannot decode %T: %w", *into, err)

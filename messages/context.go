@@ -2,10 +2,11 @@ package messages
 
 import "bytes"
 
-// Context is what one node needs, beside the bytes, to store and read values: its app's conversions.
+// Context is what one node needs, beside the bytes, to store and read values: its app's conversions, and the keys of personal data.
 // A nil Context has none. It does not change once its node is open.
 type Context struct {
 	lineage *lineage
+	sealer  *sealer
 }
 
 // Bind returns e as a value of this context, which Decode then uses. What a node returns is bound already.

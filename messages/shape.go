@@ -64,8 +64,15 @@ func (w *shapeWalker) value(path string, t reflect.Type, enclosing []reflect.Typ
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
+	if inner := PersonalType(t); inner != nil {
+		w.shape[path] = "personal"
+		w.value(path+"{personal}", inner, enclosing)
+		return
+	}
 	if encodesItself(t) {
-		w.shape[path] = "custom"
+		if w.shape[path] = "custom"; reaches(t, isPersonal, map[reflect.Type]bool{}) {
+			w.faults = append(w.faults, fmt.Errorf("%s embeds a Personal, or holds one and encodes itself, so it would not be sealed: use a named field of a plain struct", path))
+		}
 		return
 	}
 	if slices.Contains(enclosing, t) {
@@ -103,6 +110,9 @@ func (w *shapeWalker) fields(path string, t reflect.Type, enclosing []reflect.Ty
 	for f := range t.Fields() {
 		tag := f.Tag.Get("json")
 		name, _, _ := strings.Cut(tag, ",")
+		if subject, tagged := f.Tag.Lookup(subjectTag); tagged && !hasStringField(t, subject) && reaches(f.Type, isPersonal, map[reflect.Type]bool{}) {
+			w.faults = append(w.faults, fmt.Errorf("%s.%s names %q as its subject, which must be a string field beside it", path, f.Name, subject))
+		}
 		inner := f.Type
 		if inner.Kind() == reflect.Pointer {
 			inner = inner.Elem()
@@ -141,6 +151,11 @@ func (w *shapeWalker) message(path string, d protoreflect.MessageDescriptor, enc
 		at := fmt.Sprintf("%s.%d", path, f.Number())
 		if f.Cardinality() == protoreflect.Repeated {
 			at += "[]"
+		}
+		if subject, err := subjectField(f); err != nil {
+			w.faults = append(w.faults, err)
+		} else if subject != nil {
+			w.shape[at+"{personal}"] = "personal"
 		}
 		if w.details[at] = protobufField(f); f.Message() != nil {
 			w.message(at, f.Message(), append(enclosing, d.FullName()))

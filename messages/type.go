@@ -78,6 +78,7 @@ func (t *Type) ParseJSON(text []byte) (any, error) {
 }
 
 // JSON returns a stored value of this type as JSON. A protobuf message takes its standard JSON form.
+// Personal values stay sealed: see Context.Reveal.
 func (t *Type) JSON(e Encoded) ([]byte, error) {
 	if e.Codec == JSON {
 		return e.Data, nil
@@ -90,8 +91,9 @@ func (t *Type) JSON(e Encoded) ([]byte, error) {
 	if !ok {
 		return nil, fault.Failed.Errorf("cannot decode %s: it was stored with another codec", t.Go)
 	}
-	if err := proto.Unmarshal(e.Data, m); err != nil {
+	text, err := ProtoJSON(m, e.Data)
+	if err != nil {
 		return nil, fault.Failed.Errorf("cannot decode %s: %w", t.Go, err)
 	}
-	return protojson.Marshal(m)
+	return text, nil
 }

@@ -21,7 +21,7 @@ func (n *Node) Backup(ctx context.Context, to io.Writer) error {
 	go func() {
 		defer close(finished)
 		in.CloseWithError(n.engine.Fabric.ReadAll(ctx, func(views []journal.View) error {
-			return journal.WriteBackup(ctx, in, n.engine.Store.Format(), views)
+			return journal.WriteBackup(ctx, in, n.engine.Store.Format(), views, n.engine.Store.Keys())
 		}))
 	}()
 	go func() {

@@ -2,6 +2,7 @@
 package fault
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -27,10 +28,12 @@ var (
 	Busy           = &Error{"try_again.busy", "the node is at capacity; try again"}
 	Parked         = &Error{"try_again.parked", "the instance is parked; try again once it is resumed"}
 	Unavailable    = &Error{"try_again.unavailable", "the cluster cannot serve the request now; try again"}
+	KeysAway       = &Error{"try_again.unavailable.keys", "the keys of personal data cannot be reached now; try again"}
 	Closed         = &Error{"try_again.closed", "the node is closed"}
 	UnknownOutcome = &Error{"unknown_outcome", "the outcome is unknown; retry under the same idempotency key"}
 	Failed         = &Error{"failed", "a rule failed"}
 	Corrupt        = &Error{"corrupt", "the store is damaged"}
+	KeyMissing     = &Error{"corrupt.key_missing", "a key of personal data is missing"}
 )
 
 func (e *Error) Error() string { return e.Text }
@@ -46,8 +49,12 @@ func (e *Error) Is(target error) bool {
 }
 
 // Errorf returns an error with e's code and its own text. It wraps what %w names.
+// KeysAway keeps its code, since any encoding or decoding may meet it and is not to blame.
 func (e *Error) Errorf(format string, args ...any) error {
 	cause := fmt.Errorf(format, args...)
+	if errors.Is(cause, KeysAway) {
+		e = KeysAway
+	}
 	return &caused{&Error{e.Code, cause.Error()}, cause}
 }
 

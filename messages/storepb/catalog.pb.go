@@ -128,6 +128,7 @@ type Document struct {
 	Revision      uint64                 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	Catalog       *Catalog               `protobuf:"bytes,2,opt,name=catalog,proto3" json:"catalog,omitempty"`
 	Rollout       *Rollout               `protobuf:"bytes,3,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	Erasures      *Erasures              `protobuf:"bytes,55,opt,name=erasures,proto3" json:"erasures,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -179,6 +180,13 @@ func (x *Document) GetCatalog() *Catalog {
 func (x *Document) GetRollout() *Rollout {
 	if x != nil {
 		return x.Rollout
+	}
+	return nil
+}
+
+func (x *Document) GetErasures() *Erasures {
+	if x != nil {
+		return x.Erasures
 	}
 	return nil
 }
@@ -885,11 +893,12 @@ var File_messages_storepb_catalog_proto protoreflect.FileDescriptor
 
 const file_messages_storepb_catalog_proto_rawDesc = "" +
 	"\n" +
-	"\x1emessages/storepb/catalog.proto\x12\vbaton.store\x1a!messages/storepb/projection.proto\x1a\x1dmessages/storepb/stream.proto\"\x86\x01\n" +
+	"\x1emessages/storepb/catalog.proto\x12\vbaton.store\x1a\x1fmessages/storepb/personal.proto\x1a!messages/storepb/projection.proto\x1a\x1dmessages/storepb/stream.proto\"\xb9\x01\n" +
 	"\bDocument\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12.\n" +
 	"\acatalog\x18\x02 \x01(\v2\x14.baton.store.CatalogR\acatalog\x12.\n" +
-	"\arollout\x18\x03 \x01(\v2\x14.baton.store.RolloutR\arollout\"\x80\x02\n" +
+	"\arollout\x18\x03 \x01(\v2\x14.baton.store.RolloutR\arollout\x121\n" +
+	"\berasures\x187 \x01(\v2\x15.baton.store.ErasuresR\berasures\"\x80\x02\n" +
 	"\aCatalog\x12/\n" +
 	"\bfamilies\x18\x01 \x03(\v2\x13.baton.store.FamilyR\bfamilies\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\tR\bentities\x12*\n" +
@@ -995,29 +1004,31 @@ var file_messages_storepb_catalog_proto_goTypes = []any{
 	(*Offer)(nil),       // 9: baton.store.Offer
 	(*Slice)(nil),       // 10: baton.store.Slice
 	nil,                 // 11: baton.store.Deployed.ShapeEntry
-	(*Projection)(nil),  // 12: baton.store.Projection
-	(*Version)(nil),     // 13: baton.store.Version
+	(*Erasures)(nil),    // 12: baton.store.Erasures
+	(*Projection)(nil),  // 13: baton.store.Projection
+	(*Version)(nil),     // 14: baton.store.Version
 }
 var file_messages_storepb_catalog_proto_depIdxs = []int32{
 	3,  // 0: baton.store.Document.catalog:type_name -> baton.store.Catalog
 	7,  // 1: baton.store.Document.rollout:type_name -> baton.store.Rollout
-	5,  // 2: baton.store.Catalog.families:type_name -> baton.store.Family
-	4,  // 3: baton.store.Catalog.builds:type_name -> baton.store.Build
-	12, // 4: baton.store.Catalog.projections:type_name -> baton.store.Projection
-	13, // 5: baton.store.Family.current:type_name -> baton.store.Version
-	13, // 6: baton.store.Family.canary:type_name -> baton.store.Version
-	6,  // 7: baton.store.Family.versions:type_name -> baton.store.Deployed
-	13, // 8: baton.store.Deployed.version:type_name -> baton.store.Version
-	11, // 9: baton.store.Deployed.shape:type_name -> baton.store.Deployed.ShapeEntry
-	13, // 10: baton.store.Rollout.from:type_name -> baton.store.Version
-	13, // 11: baton.store.Rollout.to:type_name -> baton.store.Version
-	0,  // 12: baton.store.Rollout.status:type_name -> baton.store.Rollout.Status
-	1,  // 13: baton.store.Offer.result:type_name -> baton.store.Offer.Result
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	12, // 2: baton.store.Document.erasures:type_name -> baton.store.Erasures
+	5,  // 3: baton.store.Catalog.families:type_name -> baton.store.Family
+	4,  // 4: baton.store.Catalog.builds:type_name -> baton.store.Build
+	13, // 5: baton.store.Catalog.projections:type_name -> baton.store.Projection
+	14, // 6: baton.store.Family.current:type_name -> baton.store.Version
+	14, // 7: baton.store.Family.canary:type_name -> baton.store.Version
+	6,  // 8: baton.store.Family.versions:type_name -> baton.store.Deployed
+	14, // 9: baton.store.Deployed.version:type_name -> baton.store.Version
+	11, // 10: baton.store.Deployed.shape:type_name -> baton.store.Deployed.ShapeEntry
+	14, // 11: baton.store.Rollout.from:type_name -> baton.store.Version
+	14, // 12: baton.store.Rollout.to:type_name -> baton.store.Version
+	0,  // 13: baton.store.Rollout.status:type_name -> baton.store.Rollout.Status
+	1,  // 14: baton.store.Offer.result:type_name -> baton.store.Offer.Result
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_messages_storepb_catalog_proto_init() }
@@ -1025,6 +1036,7 @@ func file_messages_storepb_catalog_proto_init() {
 	if File_messages_storepb_catalog_proto != nil {
 		return
 	}
+	file_messages_storepb_personal_proto_init()
 	file_messages_storepb_projection_proto_init()
 	file_messages_storepb_stream_proto_init()
 	type x struct{}
