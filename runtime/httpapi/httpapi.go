@@ -145,7 +145,7 @@ func (h *Handler) serve(q *request) error {
 		return err
 	}
 	lane := h.requests
-	if q.wait > 0 {
+	if q.wait > 0 || q.route.endless {
 		lane = h.waits
 	}
 	if !lane.TryAcquire(1) {

@@ -117,7 +117,11 @@ func parameters(r *route, path string) (all []parameter) {
 		}
 	}
 	for _, p := range r.params {
-		all = append(all, parameter{Name: p.name, In: p.in, Description: p.about, Schema: &schema{Type: p.kind}})
+		s := &schema{Type: p.kind}
+		if p.kind == "array" {
+			s.Items = &schema{Type: "string"}
+		}
+		all = append(all, parameter{Name: p.name, In: p.in, Description: p.about, Schema: s})
 	}
 	return all
 }

@@ -61,9 +61,9 @@ func (q *request) parseQuery() (err error) {
 		return err
 	}
 	for name, values := range q.query {
-		if !slices.ContainsFunc(q.route.params, func(p param) bool { return p.in == "query" && p.name == name }) {
+		if i := slices.IndexFunc(q.route.params, func(p param) bool { return p.in == "query" && p.name == name }); i < 0 {
 			return fault.Invalid.Errorf("the route has no parameter %.60q", name)
-		} else if len(values) > 1 {
+		} else if len(values) > 1 && q.route.params[i].kind != "array" {
 			return fault.Invalid.Errorf("the parameter %s is given twice", name)
 		}
 	}

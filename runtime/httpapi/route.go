@@ -22,7 +22,8 @@ type route struct {
 	media   string
 	access  access
 	// oneMessage is set if the body is one command or event. unhurried lifts the time-out on the node's work.
-	oneMessage, unhurried bool
+	// endless counts a request among the waits.
+	oneMessage, unhurried, endless bool
 	// linkable lets another site lead to it.
 	linkable bool
 	serve    func(*request) error
