@@ -5,7 +5,6 @@
 package actors
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -29,6 +28,7 @@ func Define[S any](name string, rules ...Rule[S]) *Entity[S] {
 		Name: name, State: machine.StateOf[S](),
 		Commands: map[string]*machine.Decider{}, Events: map[string]*machine.Applier{},
 	}
+	e.ShapeHash = e.State.ShapeHash()
 	for _, r := range rules {
 		err := errors.New("a rule is the zero Rule")
 		if r.add != nil {
@@ -107,16 +107,6 @@ func (e *Entity[S]) Machine() *machine.Entity { return e.machine }
 // Stream returns the stream of the entity with this ID.
 func (e *Entity[S]) Stream(id string) journal.Stream {
 	return journal.Stream{Name: e.machine.Name, ID: id}
-}
-
-// Load returns an entity's state and sequence, by reading its events from a node.
-// An entity with no events has the zero state and sequence zero.
-func (e *Entity[S]) Load(ctx context.Context, from journal.Reader, id string) (state S, seq journal.Seq, err error) {
-	loaded, err := e.machine.Load(ctx, from, id)
-	if err != nil {
-		return state, 0, err
-	}
-	return *loaded.State.(*S), loaded.Seq, nil
 }
 
 // Decision gathers the events of one command. It is valid until the rule returns.

@@ -57,6 +57,8 @@ func TestLoadGivesTheWholeStateOrAnError(t *testing.T) {
 	assert.EqualValues(t, 3, seq)
 
 	_, _, err = entity.Load(t.Context(), history[1:], "a")
+	assert.ErrorIs(t, err, journal.ErrTruncated)
+	_, _, err = entity.Load(t.Context(), recorded{history[0], history[2]}, "a")
 	assert.ErrorIs(t, err, journal.ErrCorrupt)
 	total, _, err = entity.Load(t.Context(), append(slices.Clone(history), event(4, "test.Raised", `{"By":"x"}`)), "a")
 	assert.ErrorContains(t, err, "cannot decode")

@@ -101,7 +101,7 @@ func FeedEnd(v View) uint64 {
 }
 
 // ReaderOf returns a Reader of the streams in one view.
-func ReaderOf(v View) Reader { return viewReader{v} }
+func ReaderOf(v View) SnapshotReader { return viewReader{v} }
 
 type viewReader struct{ view View }
 

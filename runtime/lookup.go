@@ -2,13 +2,10 @@ package runtime
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 
 	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/journal"
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/process"
@@ -54,25 +51,4 @@ func (n *Node) FindType(name string) (t *messages.Type, owner string, err error)
 		return nil, "", fault.UnknownType.Errorf("the app knows no message %.200q", name)
 	}
 	return t, n.engine.App.Owners[name], nil
-}
-
-// EntityState returns an entity's state as JSON, for code that does not know its type. actors.Entity.Load
-// returns it typed. An entity with no events gets ErrNotFound.
-func (n *Node) EntityState(ctx context.Context, s journal.Stream) (json.RawMessage, journal.Seq, error) {
-	e := n.engine.App.Entities[s.Name]
-	if e == nil {
-		return nil, 0, fault.NotFound.Errorf("there is no entity %q", s.Name)
-	}
-	loaded, err := e.Load(ctx, n, s.ID)
-	if err != nil {
-		return nil, 0, err
-	} else if loaded.Seq == 0 {
-		return nil, 0, fault.NotFound.Errorf("entity %q has no events", s)
-	}
-	encoded, err := e.State.Marshal(n.engine.App.Context, loaded.State)
-	if err != nil {
-		return nil, 0, err
-	}
-	state, err := e.State.JSON(encoded)
-	return state, loaded.Seq, err
 }

@@ -129,7 +129,7 @@ func (n *Node) Live(ctx context.Context, v process.Definition) (int, error) {
 // and finished ones whose instances have since parked beyond their threshold.
 func (n *Node) Health(ctx context.Context) ([]string, error) {
 	processes, err := n.Processes(ctx)
-	warnings, parked := n.clusterWarnings(), map[VersionName]int{}
+	warnings, parked := append(n.clusterWarnings(), n.projectionWarnings()...), map[VersionName]int{}
 	for _, p := range processes {
 		for _, v := range p.Versions {
 			parked[VersionName{v.Process, v.Number}] = v.Parked

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/examples/shop/orders"
 	"github.com/baton/baton/examples/shop/payment"
 	"github.com/baton/baton/examples/shop/payments"
+	"github.com/baton/baton/examples/shop/reports"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
 )
@@ -21,6 +22,7 @@ var App = runtime.App{
 	household.Entity, counter.Entity, orders.Entity, checkout.Process,
 	fulfil.V1, fulfil.V2, fulfil.V1ToV2,
 	payment.V1, payment.V2, payment.V1ToV2, payment.V2ToV1,
+	reports.Bags,
 }
 
 // What makes the stand-ins say no.

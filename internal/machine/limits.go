@@ -84,6 +84,11 @@ func (h *Host) CheckMessage(what string, e messages.Encoded) error {
 	return h.checkSize(what, e, h.Limits.Message, "Message")
 }
 
+// CheckState returns an error unless a state or a row is within the limits.
+func (h *Host) CheckState(what string, e messages.Encoded) error {
+	return h.checkSize(what, e, h.Limits.State, "State")
+}
+
 func (h *Host) checkSize(what string, e messages.Encoded, limit int, setting string) error {
 	if len(e.Data) > limit {
 		return fault.TooLarge.Errorf("%s has %d bytes, and the limit is %d (Limits.%s)", what, len(e.Data), limit, setting)

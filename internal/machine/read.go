@@ -13,7 +13,7 @@ import (
 func (h *Host) Payload(r *storepb.Record) messages.Encoded { return h.Context.Bind(journal.Payload(r)) }
 
 // Reader returns a reader of one view, whose records are as they are stored, bound to the host's context.
-func (h *Host) Reader(v journal.View) journal.Reader {
+func (h *Host) Reader(v journal.View) journal.SnapshotReader {
 	return boundReader{journal.ReaderOf(v), h.Context}
 }
 
@@ -25,7 +25,7 @@ func (h *Host) Shown(r journal.Record) journal.Record {
 }
 
 type boundReader struct {
-	from    journal.Reader
+	from    journal.SnapshotReader
 	context *messages.Context
 }
 
@@ -35,6 +35,14 @@ func (b boundReader) Forward(ctx context.Context, s journal.Stream, after journa
 
 func (b boundReader) Backward(ctx context.Context, s journal.Stream, before journal.Seq) iter.Seq2[journal.Record, error] {
 	return b.bind(b.from.Backward(ctx, s, before))
+}
+
+func (b boundReader) Snapshots(ctx context.Context, s journal.Stream) ([]journal.Snapshot, error) {
+	all, err := b.from.Snapshots(ctx, s)
+	for i := range all {
+		all[i].Context = b.context
+	}
+	return all, err
 }
 
 func (b boundReader) bind(records iter.Seq2[journal.Record, error]) iter.Seq2[journal.Record, error] {

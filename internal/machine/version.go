@@ -112,7 +112,7 @@ func (v *Version) Finish(state any, step *Step) ([]byte, error) {
 	}
 	encoded, err := v.State.Marshal(step.host.Context, state)
 	if step.Ok(err) {
-		step.Ok(step.host.checkSize("the state", encoded, step.host.Limits.State, "State"))
+		step.Ok(step.host.CheckState("the state", encoded))
 	}
 	return encoded.Data, step.verdict(nil)
 }

@@ -3,6 +3,9 @@ package keys
 // AllTurns is every turn. The stream and the last sequence follow.
 func (p Partition) AllTurns() Range { return p.table('t').under() }
 
+// NamedTurns is the turns of the streams with one name.
+func (p Partition) NamedTurns(name string) Range { return p.table('t').text(name).under() }
+
 // Snapshot is the key of an entity's state after a sequence.
 func (p Partition) Snapshot(s Stream, seq uint64) string {
 	return string(p.table('s').stream(s).number(seq))

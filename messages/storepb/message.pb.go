@@ -764,9 +764,11 @@ type Answer struct {
 	Accepted bool  `protobuf:"varint,9,opt,name=accepted,proto3" json:"accepted,omitempty"`
 	Turn     *Turn `protobuf:"bytes,10,opt,name=turn,proto3" json:"turn,omitempty"`
 	// Where an instance stands at the time of the answer.
-	Phase         Head_Phase `protobuf:"varint,11,opt,name=phase,proto3,enum=baton.store.Head_Phase" json:"phase,omitempty"`
-	Parked        bool       `protobuf:"varint,12,opt,name=parked,proto3" json:"parked,omitempty"`
-	Projected     *Projected `protobuf:"bytes,40,opt,name=projected,proto3" json:"projected,omitempty"`
+	Phase     Head_Phase `protobuf:"varint,11,opt,name=phase,proto3,enum=baton.store.Head_Phase" json:"phase,omitempty"`
+	Parked    bool       `protobuf:"varint,12,opt,name=parked,proto3" json:"parked,omitempty"`
+	Projected *Projected `protobuf:"bytes,40,opt,name=projected,proto3" json:"projected,omitempty"`
+	// The request has done a part of its work, and should be made again.
+	More          bool `protobuf:"varint,41,opt,name=more,proto3" json:"more,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -890,6 +892,13 @@ func (x *Answer) GetProjected() *Projected {
 		return x.Projected
 	}
 	return nil
+}
+
+func (x *Answer) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
 }
 
 // Remembered is the row of an idempotency key.
@@ -1250,7 +1259,7 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\n" +
 	"Resolution\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
-	"\x05retry\x18\x02 \x01(\bR\x05retry\"\xc6\x03\n" +
+	"\x05retry\x18\x02 \x01(\bR\x05retry\"\xda\x03\n" +
 	"\x06Answer\x12.\n" +
 	"\afailure\x18\x01 \x01(\v2\x14.baton.store.FailureR\afailure\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x10\n" +
@@ -1265,7 +1274,8 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	" \x01(\v2\x11.baton.store.TurnR\x04turn\x12-\n" +
 	"\x05phase\x18\v \x01(\x0e2\x17.baton.store.Head.PhaseR\x05phase\x12\x16\n" +
 	"\x06parked\x18\f \x01(\bR\x06parked\x124\n" +
-	"\tprojected\x18( \x01(\v2\x16.baton.store.ProjectedR\tprojected\"M\n" +
+	"\tprojected\x18( \x01(\v2\x16.baton.store.ProjectedR\tprojected\x12\x12\n" +
+	"\x04more\x18) \x01(\bR\x04more\"M\n" +
 	"\n" +
 	"Remembered\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\fR\x04hash\x12+\n" +

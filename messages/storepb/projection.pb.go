@@ -570,7 +570,7 @@ func (x *Projecting) GetStoppage() *Stoppage {
 	return nil
 }
 
-// Projected is the answer to a Projecting.
+// Projected is the answer to a Projecting. A fold that has not done all its events is asked for again.
 type Projected struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Stoppage      *Stoppage              `protobuf:"bytes,1,opt,name=stoppage,proto3" json:"stoppage,omitempty"`
@@ -764,7 +764,6 @@ func (x *Snapshot) GetAnchor() bool {
 	return false
 }
 
-// Event has no stream where it repeats that of the event before.
 type Projecting_Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -776,7 +775,6 @@ type Projecting_Event struct {
 	Type          string `protobuf:"bytes,6,opt,name=type,proto3" json:"type,omitempty"`
 	Codec         uint32 `protobuf:"varint,7,opt,name=codec,proto3" json:"codec,omitempty"`
 	Data          []byte `protobuf:"bytes,8,opt,name=data,proto3" json:"data,omitempty"`
-	Row           string `protobuf:"bytes,9,opt,name=row,proto3" json:"row,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -867,13 +865,6 @@ func (x *Projecting_Event) GetData() []byte {
 	return nil
 }
 
-func (x *Projecting_Event) GetRow() string {
-	if x != nil {
-		return x.Row
-	}
-	return ""
-}
-
 var File_messages_storepb_projection_proto protoreflect.FileDescriptor
 
 const file_messages_storepb_projection_proto_rawDesc = "" +
@@ -912,7 +903,7 @@ const file_messages_storepb_projection_proto_rawDesc = "" +
 	"\ascanned\x18\x03 \x01(\x04R\ascanned\x12\x1a\n" +
 	"\bdropping\x18\x04 \x01(\bR\bdropping\"\x1c\n" +
 	"\x04Mark\x12\x14\n" +
-	"\x05place\x18\x01 \x01(\fR\x05place\"\xea\x03\n" +
+	"\x05place\x18\x01 \x01(\fR\x05place\"\xd8\x03\n" +
 	"\n" +
 	"Projecting\x120\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1c.baton.store.Projecting.KindR\x04kind\x12\x1e\n" +
@@ -922,7 +913,7 @@ const file_messages_storepb_projection_proto_rawDesc = "" +
 	"\x06source\x18\x03 \x01(\rR\x06source\x12\x12\n" +
 	"\x04pass\x18\x04 \x01(\rR\x04pass\x125\n" +
 	"\x06events\x18\x05 \x03(\v2\x1d.baton.store.Projecting.EventR\x06events\x121\n" +
-	"\bstoppage\x18\x06 \x01(\v2\x15.baton.store.StoppageR\bstoppage\x1a\xbd\x01\n" +
+	"\bstoppage\x18\x06 \x01(\v2\x15.baton.store.StoppageR\bstoppage\x1a\xab\x01\n" +
 	"\x05Event\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x10\n" +
@@ -931,8 +922,7 @@ const file_messages_storepb_projection_proto_rawDesc = "" +
 	"\x04time\x18\x05 \x01(\x10R\x04time\x12\x12\n" +
 	"\x04type\x18\x06 \x01(\tR\x04type\x12\x14\n" +
 	"\x05codec\x18\a \x01(\rR\x05codec\x12\x12\n" +
-	"\x04data\x18\b \x01(\fR\x04data\x12\x10\n" +
-	"\x03row\x18\t \x01(\tR\x03row\"4\n" +
+	"\x04data\x18\b \x01(\fR\x04data\"4\n" +
 	"\x04Kind\x12\b\n" +
 	"\x04FOLD\x10\x00\x12\n" +
 	"\n" +

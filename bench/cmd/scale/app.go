@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -63,17 +64,20 @@ func (s *stateV1) expire(step *process.Step) {
 
 // with runs do on a node in dir, and closes it.
 func with(ctx context.Context, dir string, clock runtime.Clock, do func(*runtime.Node) error) error {
-	node, err := runtime.Open(ctx, runtime.App{v1, v2, plan, counter.Entity}, runtime.Config{Dir: dir, Clock: clock})
+	return withApp(ctx, runtime.App{v1, v2, plan, counter.Entity}, runtime.Config{Dir: dir, Clock: clock}, func(node *runtime.Node) error {
+		if err := node.Promote(ctx, v1); err != nil {
+			return err
+		}
+		return do(node)
+	})
+}
+
+func withApp(ctx context.Context, app runtime.App, c runtime.Config, do func(*runtime.Node) error) error {
+	node, err := runtime.Open(ctx, app, c)
 	if err != nil {
 		return err
 	}
-	if err = node.Promote(ctx, v1); err == nil {
-		err = do(node)
-	}
-	if closed := node.Close(); err == nil {
-		return closed
-	}
-	return err
+	return errors.Join(do(node), node.Close())
 }
 
 // orderID scatters the orders over the key space, as UUIDs would.

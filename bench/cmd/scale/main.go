@@ -12,6 +12,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"runtime/pprof"
 	"slices"
 )
 
@@ -26,11 +27,15 @@ type settings struct {
 }
 
 func main() {
-	scenarios := []scenario{{"waiting", waiting}, {"timers", timers}, {"history", history}, {"fan-out", fanOut}, {"rollout", rollout}, {"pace", pace}}
+	scenarios := []scenario{
+		{"waiting", waiting}, {"timers", timers}, {"history", history}, {"fan-out", fanOut}, {"rollout", rollout}, {"pace", pace},
+		{"rebuild", rebuild}, {"entity", longEntity},
+	}
 	log.SetFlags(0)
 	parent := flag.String("dir", "/var/tmp", "the `directory` whose disk is measured")
 	instances := flag.Int("instances", 1_000_000, "how many instances wait or move; a tenth as many timers fire")
-	only := flag.String("only", "", "run one `scenario`: waiting, timers, history, fan-out, rollout or pace")
+	only := flag.String("only", "", "run one `scenario`, by the name that a full run prints")
+	profile := flag.String("cpuprofile", "", "with -only, write a CPU profile to this `file`")
 	flag.Parse()
 
 	if *only == "" {
@@ -52,6 +57,16 @@ func main() {
 		log.Fatal(err)
 	}
 	fmt.Println(*only)
+	if *profile != "" {
+		file, err := os.Create(*profile)
+		if err == nil {
+			err = pprof.StartCPUProfile(file)
+		}
+		if err != nil {
+			log.Fatal(err)
+		}
+		defer pprof.StopCPUProfile()
+	}
 	if err := errors.Join(scenarios[i].run(context.Background(), settings{dir, *instances}), os.RemoveAll(dir)); err != nil {
 		log.Fatal(err)
 	}

@@ -16,6 +16,26 @@ func memory(line string) int {
 	return kib >> 10
 }
 
+// watchMemory samples the resident memory until the function that it returns is called, which gives the most in MiB.
+func watchMemory() (peak func() int) {
+	stop, most := make(chan struct{}), make(chan int)
+	go func() {
+		for mib := 0; ; {
+			mib = max(mib, memory("VmRSS"))
+			select {
+			case <-time.After(20 * time.Millisecond):
+			case <-stop:
+				most <- mib
+				return
+			}
+		}
+	}()
+	return func() int {
+		close(stop)
+		return <-most
+	}
+}
+
 func cpuTime() time.Duration {
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only on bad arguments.

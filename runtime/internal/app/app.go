@@ -14,10 +14,13 @@ type App struct {
 	machine.Host
 	Entities map[string]*machine.Entity
 	// Families has each family under every process name in it.
-	Families  map[string]*Family
-	Plans     map[[2]keys.Version]*machine.Plan
-	Schedules map[string]*machine.Schedule
-	Calls     map[string]*machine.Call
+	Families    map[string]*Family
+	Plans       map[[2]keys.Version]*machine.Plan
+	Schedules   map[string]*machine.Schedule
+	Calls       map[string]*machine.Call
+	Projections map[ProjectionName]*machine.Projection
+	// Projected has the event types that some projection folds.
+	Projected map[string]bool
 	// Types has every message type that a definition names.
 	Types map[string]*messages.Type
 	// Routes has the families that listen to each event type.

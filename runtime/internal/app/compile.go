@@ -55,6 +55,7 @@ func Compile(definitions []messages.Definition, bindings []*machine.Binding, lim
 		Entities: map[string]*machine.Entity{}, Families: map[string]*Family{}, Plans: map[[2]keys.Version]*machine.Plan{},
 		Schedules: map[string]*machine.Schedule{}, Calls: map[string]*machine.Call{},
 		Types: map[string]*messages.Type{}, Routes: map[string][]Route{},
+		Projections: map[ProjectionName]*machine.Projection{}, Projected: map[string]bool{},
 	}}
 	c.FakeCalls = fakeCalls
 	for i, d := range definitions {
@@ -82,6 +83,8 @@ func (c *compiler) add(i int, d messages.Definition) {
 		c.addEntity(subject, d.Machine())
 	case interface{ Machine() *machine.Version }:
 		c.addVersion(subject, d.Machine())
+	case interface{ Machine() *machine.Projection }:
+		c.addProjection(subject, d.Machine())
 	case interface{ Machine() *machine.Plan }:
 		c.plans = append(c.plans, d.Machine())
 	case interface{ Machine() *machine.Schedule }:
@@ -89,7 +92,7 @@ func (c *compiler) add(i int, d messages.Definition) {
 		c.faults.Add(subject, append(s.Faults, messages.CheckName(s.Name), once(c.Schedules, s.Name, s))...)
 		c.addType(subject, s.Type)
 	default:
-		c.faults.Addf(subject, "a %T is not an entity, a process version, a plan or a schedule", d)
+		c.faults.Addf(subject, "a %T is not an entity, a process version, a plan, a projection or a schedule", d)
 	}
 }
 

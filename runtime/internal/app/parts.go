@@ -20,6 +20,9 @@ func (a *App) Parts() []string {
 	for ends := range a.Plans {
 		parts = append(parts, PlanPart(ends[0], ends[1]))
 	}
+	for name := range a.Projections {
+		parts = append(parts, name.Part())
+	}
 	for command := range a.Owners {
 		parts = append(parts, CommandPart(command))
 	}

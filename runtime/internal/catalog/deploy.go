@@ -21,6 +21,8 @@ type Facts interface {
 	Waiting(family string, v keys.Version, on machine.Trigger) string
 	// HasStreams reports whether any stream has this name.
 	HasStreams(name string) bool
+	// Empty reports whether the store has no records.
+	Empty() bool
 }
 
 type deployment struct {
@@ -52,6 +54,7 @@ func Deploy(c *storepb.Catalog, a *app.App, facts Facts) (revived []keys.Version
 	for _, f := range c.Families {
 		d.deployFamily(f)
 	}
+	d.deployProjections(c)
 	c.Entities = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(c.Entities, maps.Keys(a.Entities)))))
 	return d.revived, d.faults.Err(fault.Incompatible, "this build cannot serve the store")
 }

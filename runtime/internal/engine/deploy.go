@@ -74,6 +74,12 @@ func (f *facts) HasStreams(name string) (found bool) {
 	return found
 }
 
+func (f *facts) Empty() bool {
+	empty := true
+	f.each(func(v journal.View) { empty = empty && journal.FeedEnd(v) == 0 })
+	return empty
+}
+
 // start checks that this build can serve the store, makes its definitions active, and only then lets
 // the partitions take up their work.
 func (e *Engine) start(ctx context.Context) error {
@@ -118,6 +124,7 @@ func (e *Engine) deploy(ctx context.Context) (revived []keys.Version, err error)
 		self, members := e.Fabric.Builds()
 		revived, err = catalog.Deploy(c, e.App, f)
 		catalog.Enter(c, e.App, self, members)
+		catalog.Repoint(c, e.App)
 		return cmp.Or(f.err, err)
 	})
 	if err != nil {

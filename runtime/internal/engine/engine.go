@@ -82,6 +82,7 @@ type Engine struct {
 	wiring     Wiring
 	config     partition.Config
 	documents  sync.Mutex
+	wakeAll    func()
 	runner     *calls.Runner
 	admission  *semaphore.Weighted
 	admitBytes int64
@@ -135,10 +136,12 @@ func (e *Engine) assemble(c Config) {
 		return rollout.Traffic{Count: e.Traffic.Load() + e.PeerTraffic.Load(), InFlight: int(e.admitted.Load() / requestOverhead)}
 	})
 	e.Progressed = func(rollout string, p keys.Partition) { e.Fabric.Progressed(rollout, p) }
+	e.wakeAll = e.Dispatcher.Worker(e.wake)
 	e.config = partition.Config{
 		Node: e.Node, Store: e.Store, Context: e.stopping, Clock: e.Clock, Runner: e.runner, Seed: cmp.Or(c.Seed, rand.Uint64()),
 		Actors:    actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) })),
 		MaxActive: c.MaxActive / e.Partitions, MaxActiveBytes: activeBytes / e.Partitions, PassivateAfter: c.PassivateAfter,
+		Ask:        func(p keys.Partition, c *partition.Call) { e.Fabric.Submit(p, c) },
 		Documented: func(d *storepb.Document) { e.Learn(d) },
 	}
 	if c.Fabric == nil {
@@ -168,8 +171,16 @@ func (e *Engine) Learn(documents ...*storepb.Document) {
 	if next := old.With(documents...); next != old {
 		e.Catalog.Store(next)
 		close(old.Superseded)
-		e.Driver.Wake()
+		e.wakeAll()
 	}
+}
+
+// wake has the partitions and the rollout driver look at the clock and the documents.
+func (e *Engine) wake() {
+	for _, p := range e.Fabric.Local() {
+		p.Wake()
+	}
+	e.Driver.Wake()
 }
 
 // supervise waits for the node to be closed or to fail, and stops it. After a failure it waits for
@@ -242,10 +253,7 @@ func (e *Engine) Settle(ctx context.Context) error { return e.Fabric.Settle(ctx)
 
 // SettleHere is Settle for this node alone.
 func (e *Engine) SettleHere(ctx context.Context) error {
-	for _, p := range e.Fabric.Local() {
-		p.Wake()
-	}
-	e.Driver.Wake()
+	e.wake()
 	select {
 	case <-e.Dispatcher.Idle():
 	case <-e.done:

@@ -14,18 +14,16 @@ import (
 	"github.com/baton/baton/runtime/internal/turn"
 )
 
-// maxWeight caps the guess at a state's size, which is the size of the events that made it.
-const maxWeight = 256 << 10
-
 // Entity is the actor of one stream of events.
 type Entity struct {
 	env *turn.Env
 	// def is nil for a published stream.
 	def  *machine.Entity
 	tail *journal.Tail
-	// state is nil until a command needs it.
-	state  any
-	weight int
+	// loaded is nil until a command needs it.
+	loaded *machine.Loaded
+	// snapshotCost is what a replay must cost before the next snapshot is worth taking.
+	snapshotCost int
 }
 
 // Load returns the actor of an entity, or with a nil definition, of a published stream.
@@ -33,14 +31,20 @@ func Load(env *turn.Env, def *machine.Entity, s journal.Stream) *Entity {
 	return &Entity{env: env, def: def, tail: journal.TailOf(env.W, s)}
 }
 
-// Weight implements turn.Actor.
-func (e *Entity) Weight() int { return min(e.weight, maxWeight) }
+// Weight implements turn.Actor. It is the size of the snapshot and the events that made the state.
+func (e *Entity) Weight() int {
+	if e.loaded == nil {
+		return 0
+	}
+	return e.loaded.Bytes
+}
 
 // Receive implements turn.Actor.
 func (e *Entity) Receive(m *storepb.Message) turn.Result {
 	var (
 		events []*storepb.Record
 		t      journal.Turn
+		more   bool
 		err    error
 	)
 	if m.Expect != nil {
@@ -49,9 +53,13 @@ func (e *Entity) Receive(m *storepb.Message) turn.Result {
 	switch {
 	case err != nil:
 	case m.Kind == storepb.Message_PUBLISH:
-		events, e.state = []*storepb.Record{m.Record}, nil
+		events, e.loaded = []*storepb.Record{m.Record}, nil
 	case m.Kind == storepb.Message_COMMAND:
 		events, err = e.decide(m)
+	case m.Kind == storepb.Message_TRUNCATE:
+		more, err = e.truncate(journal.Seq(m.Id))
+	case m.Kind == storepb.Message_SNAPSHOT:
+		err = e.refresh()
 	}
 	if len(events) > 0 {
 		t = e.env.Append(e.tail, turn.Caused(m, events...))
@@ -59,7 +67,10 @@ func (e *Entity) Receive(m *storepb.Message) turn.Result {
 	if m.Kind == storepb.Message_COMMAND {
 		e.reply(m, t, err)
 	}
-	return turn.ResultOf(e.tail, t, e.env.TimeFor(e.tail), err)
+	e.snapshotIfDue()
+	result := turn.ResultOf(e.tail, t, e.env.TimeFor(e.tail), err)
+	result.More = more
+	return result
 }
 
 func (e *Entity) decide(m *storepb.Message) ([]*storepb.Record, error) {
@@ -72,7 +83,7 @@ func (e *Entity) decide(m *storepb.Message) ([]*storepb.Record, error) {
 		err = e.checkPure(m)
 	}
 	if err == nil {
-		err = e.def.Decide(e.state, out, e.env.App.Payload(m.Record))
+		err = e.def.Decide(e.loaded, out, e.env.App.Payload(m.Record))
 	}
 	if state := e.env.Catalog.Load(); state.Mixed() { // A node that cannot apply an event would load a wrong state.
 		for _, r := range out.Records() {
@@ -83,40 +94,43 @@ func (e *Entity) decide(m *storepb.Message) ([]*storepb.Record, error) {
 	}
 	if err != nil {
 		if !fault.IsRejection(err) {
-			e.state = nil // It may be half changed.
+			e.loaded = nil // It may be half changed.
 			e.env.LogFailure("a decision failed", e.tail.Stream, err)
 		}
 		return nil, err
-	}
-	for _, r := range out.Records() {
-		e.weight += len(r.Data)
 	}
 	return out.Records(), nil
 }
 
 func (e *Entity) load() error {
-	if e.state != nil {
+	if e.loaded != nil {
 		return nil
 	}
 	if e.tail.Seq == 0 {
-		e.state = e.def.State.New()
+		e.loaded = &machine.Loaded{State: e.def.State.New()}
 		return nil
 	}
-	loaded, err := e.def.Load(context.Background(), e.env.App.Reader(e.env.W), e.tail.Stream.ID)
-	e.state, e.weight = loaded.State, loaded.Bytes
+	loaded, err := e.loadUpTo(machine.Latest)
+	if err == nil {
+		e.loaded, e.snapshotCost = &loaded, loaded.Bytes-loaded.Replay.Bytes
+	}
 	return err
+}
+
+func (e *Entity) loadUpTo(seq journal.Seq) (machine.Loaded, error) {
+	return e.def.Load(context.Background(), e.env.App.Reader(e.env.W), e.tail.Stream.ID, seq)
 }
 
 // checkPure runs the rule once more, without applying its events, and fails if that changed the state.
 func (e *Entity) checkPure(m *storepb.Message) (err error) {
 	defer fault.Recover(&err)
 	rule := e.def.Commands[m.Record.Type]
-	before, err := e.def.State.Marshal(e.env.App.Context, e.state)
+	before, err := e.def.State.Marshal(e.env.App.Context, e.loaded.State)
 	if rule == nil || err != nil {
 		return err
 	}
-	_ = rule.Decide(e.state, machine.NewOutput(&e.env.App.Host, m.To.Id, e.env.TimeFor(e.tail)), e.env.App.Payload(m.Record))
-	after, err := e.def.State.Marshal(e.env.App.Context, e.state)
+	_ = rule.Decide(e.loaded.State, machine.NewOutput(&e.env.App.Host, m.To.Id, e.env.TimeFor(e.tail)), e.env.App.Payload(m.Record))
+	after, err := e.def.State.Marshal(e.env.App.Context, e.loaded.State)
 	if err == nil && !bytes.Equal(before.Data, after.Data) {
 		return fault.Failed.Errorf("the rule for %s changed the state, which only events may do: from %s to %s", m.Record.Type, before.Data, after.Data)
 	}

@@ -127,6 +127,9 @@ func (i *Instance) purge() {
 	}
 	removed := 0
 	for t := range journal.Turns(w, i.Stream, journal.Seq(h.Base+1), journal.Ascending) {
+		if t.Position > i.env.Projections.Folded() { // The next sweep goes on.
+			return
+		}
 		if removed++; removed > purgeTurns {
 			i.env.Send(i.toSelf(storepb.Message_PURGE, 0, nil))
 			return

@@ -7,6 +7,7 @@ import (
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/app"
 	"github.com/baton/baton/runtime/internal/catalog"
 	"github.com/baton/baton/runtime/internal/due"
 	"github.com/baton/baton/runtime/internal/turn"
@@ -21,6 +22,7 @@ type chores struct {
 	// sweep is the parts of the indexes that the present sweep has yet to look at, and nextSweep when another begins.
 	sweep     []sweepRange
 	nextSweep int64
+	snapshots snapshotSweep
 }
 
 type sweepRange struct {
@@ -28,8 +30,8 @@ type sweepRange struct {
 	index, rest keys.Range
 }
 
-func newChores(w *journal.Writer) chores {
-	return chores{queue: due.NewQueue(w, "chores"), nextSweep: -nanos.Never}
+func newChores(w *journal.Writer, a *app.App) chores {
+	return chores{queue: due.NewQueue(w, "chores"), nextSweep: -nanos.Never, snapshots: newSnapshotSweep(w, a)}
 }
 
 // sealChores has the open batch's remembered answers forgotten in time.

@@ -23,6 +23,7 @@ import (
 	"github.com/baton/baton/runtime/internal/delivery"
 	"github.com/baton/baton/runtime/internal/dispatch"
 	"github.com/baton/baton/runtime/internal/due"
+	"github.com/baton/baton/runtime/internal/project"
 	"github.com/baton/baton/runtime/internal/turn"
 )
 
@@ -51,6 +52,8 @@ type Config struct {
 	PassivateAfter            time.Duration
 	// Context ends when the node stops.
 	Context context.Context
+	// Ask sends a request to a partition, on any node.
+	Ask func(keys.Partition, *Call)
 	// Documented is told of each document that has become durable, in order.
 	Documented func(*storepb.Document)
 }
@@ -58,11 +61,12 @@ type Config struct {
 // Partition owns the streams that hash to it.
 type Partition struct {
 	*Config
-	env    turn.Env
-	post   *delivery.Post
-	active activeSet
-	chores chores
-	alarm  dispatch.Alarm
+	env         turn.Env
+	post        *delivery.Post
+	active      activeSet
+	chores      chores
+	projections *project.Keeper
+	alarm       dispatch.Alarm
 
 	// ctx is that of the partition's attempts.
 	ctx    context.Context
@@ -120,7 +124,9 @@ func New(config *Config, number keys.Partition) *Partition {
 		Node: config.Node, W: w, Timers: due.NewQueue(w, "timers"), Send: p.send, Then: p.then,
 		Calls: calls.NewLauncher(config.Runner, w, rand.New(rand.NewPCG(config.Seed, uint64(number))), p.Wake),
 	}
-	p.post, p.active, p.chores = delivery.Open(w, config.Partitions), newActiveSet(p), newChores(w)
+	p.post, p.active, p.chores = delivery.Open(w, config.Partitions), newActiveSet(p), newChores(w, config.App)
+	p.projections = &project.Keeper{Env: &p.env, Ask: p.ask, Document: p.document}
+	p.env.Projections = p.projections
 	return p
 }
 
@@ -148,6 +154,11 @@ func (p *Partition) do(task func()) {
 	p.arrived.tasks = append(p.arrived.tasks, task)
 	p.mu.Unlock()
 	p.Wake()
+}
+
+// ask sends a request of this partition's own, and runs reply as one of its tasks.
+func (p *Partition) ask(to keys.Partition, r *storepb.Request, reply func(*storepb.Answer)) {
+	p.Ask(to, &Call{Request: r, Reply: func(a *storepb.Answer) { p.do(func() { reply(a) }) }})
 }
 
 // Close has the partition refuse new work, answer those who wait, and commit what it has.
@@ -269,7 +280,7 @@ func (p *Partition) work() (next int64) {
 		attempts++
 		return attempts < roundDue && !p.stalled()
 	})
-	return min(next, p.doChores(), p.env.Timers.Next(), p.active.passivateIdle())
+	return min(next, p.doChores(), p.sweepSnapshots(), p.projections.Work(), p.env.Timers.Next(), p.active.passivateIdle())
 }
 
 func takeWhile[T any](queue []T, room func() bool, take func(T)) []T {

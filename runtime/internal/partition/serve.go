@@ -53,6 +53,7 @@ func (p *Partition) refuseAll() {
 		}
 	})
 	p.env.Waiters.Close(closed)
+	p.projections.Close()
 }
 
 // serveFreed serves the commands that came before any that wait, and reports whether there is room for more.
@@ -69,6 +70,11 @@ func (p *Partition) serve(c *Call) {
 	if c.abandoned != nil {
 		c.abandoned.unwanted = true
 		p.env.Waiters.Remove(turn.Stream(c.abandoned.Message.To), c.abandoned.waiter)
+		return
+	}
+	if c.Projecting != nil {
+		p.active.turns++
+		p.projections.Serve(c.Projecting, c.Reply)
 		return
 	}
 	answer, result := p.once(c)
@@ -90,7 +96,7 @@ func (p *Partition) perform(c *Call) (*storepb.Answer, turn.Result) {
 	switch {
 	case c.Message != nil:
 		result = p.deliver(c.Message)
-		return &storepb.Answer{Failure: fault.Store(result.Err), First: uint64(result.Turn.First()), Seq: uint64(result.Turn.Last), Time: result.Time}, result
+		return &storepb.Answer{Failure: fault.Store(result.Err), First: uint64(result.Turn.First()), Seq: uint64(result.Turn.Last), Time: result.Time, More: result.More}, result
 	case c.Slice != nil:
 		return rollout.Slice(&p.env, c.Slice, func(m *storepb.Message) bool {
 			p.handle(m)

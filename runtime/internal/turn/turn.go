@@ -33,6 +33,8 @@ type Result struct {
 	// End is the stream's sequence now, which later turns may have moved on.
 	End  journal.Seq
 	Time int64
+	// More is set if the message has done only a part of its work, and should be sent again.
+	More bool
 	// Behind is set while an outside command would get ErrBehind.
 	Behind bool
 	// RunSeq is the sequence before an instance's present run.
@@ -81,6 +83,14 @@ type Node struct {
 	CheckDecisions bool
 }
 
+// Projections is a partition's part in them.
+type Projections interface {
+	// Appended is told of each turn that has an event which one folds.
+	Appended(journal.Turn)
+	// Folded returns the last position at which a turn may be removed.
+	Folded() uint64
+}
+
 // Env is one partition, as its actors see it.
 type Env struct {
 	*Node
@@ -93,7 +103,8 @@ type Env struct {
 	// Send sends a message, which then belongs to its receiver.
 	Send func(*storepb.Message)
 	// Then runs a function once the open batch is durable.
-	Then func(func())
+	Then        func(func())
+	Projections Projections
 	// Observed is the open batch's turns, if there is an observer.
 	Observed []journal.Turn
 
@@ -111,12 +122,16 @@ func (e *Env) TimeFor(tail *journal.Tail) int64 {
 // Append writes a turn, and sends its events on to the processes and callers that wait for them.
 func (e *Env) Append(tail *journal.Tail, stored *storepb.Turn) journal.Turn {
 	stored.Time = e.Now
-	t := e.W.Append(tail, stored)
+	t, projected := e.W.Append(tail, stored), false
 	for i, r := range t.Records {
 		if r.Kind == storepb.Record_EVENT && !t.Copied {
+			projected = projected || e.App.Projected[e.App.Context.Latest(r.Type)]
 			e.route(t, i)
 			e.Waiters.Emitted(t.Stream, t.First()+journal.Seq(i), r)
 		}
+	}
+	if projected {
+		e.Projections.Appended(t)
 	}
 	if e.Observer != nil {
 		e.Observed = append(e.Observed, t)

@@ -115,10 +115,10 @@ func (c *checker) feed() {
 		for _, e := range feed.Entries {
 			s, position = journal.Stream{Name: cmp.Or(e.Name, s.Name), ID: cmp.Or(e.Id, s.ID)}, position+uint64(e.Records)
 			switch t := load[storepb.Turn](c, c.p.Turn(s, e.Seq)); {
-			case t == nil && e.Seq <= c.head(s).GetBase(): // Retention has removed it.
+			case t == nil && e.Seq <= c.head(s).GetBase(): // Retention or truncation has removed it.
 			case t == nil:
 				c.fault(Feed, "position %d names sequence %d of %q, which is missing", position, e.Seq, s)
-			case t.Position != position || len(t.Records) != int(e.Records):
+			case t.Position != position || len(t.Records) != int(e.Records) && e.Seq-uint64(len(t.Records)) != c.head(s).GetBase():
 				c.fault(Feed, "position %d names sequence %d of %q, which says that it is at position %d", position, e.Seq, s, t.Position)
 			default:
 				listed++

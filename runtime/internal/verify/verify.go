@@ -19,17 +19,19 @@ const maxDamage = 100
 
 // The checks that Damage names.
 const (
-	Rows      = "rows"
-	Sequences = "sequences"
-	Heads     = "heads"
-	Feed      = "feed"
-	Indexes   = "indexes"
-	Counts    = "counts"
-	Pending   = "pending"
-	Inbox     = "inbox"
-	Outbox    = "outbox"
-	Rollouts  = "rollouts"
-	Problems  = "problems"
+	Rows        = "rows"
+	Sequences   = "sequences"
+	Heads       = "heads"
+	Feed        = "feed"
+	Indexes     = "indexes"
+	Counts      = "counts"
+	Pending     = "pending"
+	Inbox       = "inbox"
+	Outbox      = "outbox"
+	Rollouts    = "rollouts"
+	Problems    = "problems"
+	Snapshots   = "snapshots"
+	Projections = "projections"
 )
 
 // Report is what a check of a store found.
@@ -61,6 +63,7 @@ func Check(ctx context.Context, views []journal.View, progress func(done, total 
 		c := &checker{ctx: ctx, View: v, p: v.Partition(), all: views, report: &report, filed: map[keys.Version]*storepb.Counts{}}
 		for _, check := range []func(){
 			c.readAll, c.heads, c.orphans, c.feed, c.correlations, c.indexes, c.counts, c.dueRows, c.outbox, c.rollouts, c.problems,
+			c.snapshots, c.projections,
 		} {
 			if check(); c.stopped() {
 				return report, firstError(ctx, views)

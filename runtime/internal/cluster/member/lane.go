@@ -95,7 +95,7 @@ func changes(r *storepb.Request) bool {
 
 // needsStart reports whether a request runs the owner's definitions.
 func needsStart(r *storepb.Request) bool {
-	return r.Message != nil || r.Slice != nil || r.Resolution != nil
+	return r.Message != nil || r.Slice != nil || r.Resolution != nil || r.Projecting != nil
 }
 
 // Abandon implements engine.Fabric.
