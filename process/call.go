@@ -67,9 +67,16 @@ func (c *Call[In, Out]) For(tag string) *Call[In, Out] { return &Call[In, Out]{c
 
 // Start starts the call. Its one outcome goes to the OnCall rule. Starting a call that is open parks the instance.
 func (c *Call[In, Out]) Start(step *Step, in In) {
-	if input, err := messages.Marshal(step.inner().Host().Context, &in); step.inner().Ok(err) {
+	if input, err := c.encode(step.inner().Host(), in); step.inner().Ok(err) {
 		step.inner().StartCall(c.machine, c.tag, input)
 	}
+}
+
+func (c *Call[In, Out]) encode(host *machine.Host, in In) (messages.Encoded, error) {
+	if c.machine.Ask {
+		return host.Encode(in)
+	}
+	return messages.Marshal(host.Context, &in)
 }
 
 // Fire starts a call whose outcome no rule needs. Any number may be open. One that fails is listed as a problem.

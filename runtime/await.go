@@ -43,22 +43,23 @@ func Await[E any](ctx context.Context, n *Node, stream journal.Stream, after jou
 	return messages.Decode[E](answer)
 }
 
-// AwaitEvent is Await for code that knows the event only by its name.
+// AwaitEvent is Await for code that knows the event only by its name. The event has that form if it can.
 func (n *Node) AwaitEvent(ctx context.Context, stream journal.Stream, after journal.Seq, name string) (messages.Encoded, error) {
 	if err := messages.CheckName(name); err != nil {
 		return messages.Encoded{}, err
 	}
+	host := n.engine.App
 	// Searching here leaves the partition only what is written meanwhile.
-	for r, err := range n.Forward(ctx, stream, after) {
-		if after = r.Seq; err != nil || r.Kind == journal.Event && r.Type == name {
-			return r.Encoded, err
+	for r, err := range n.Stored().Forward(ctx, stream, after) {
+		if after = r.Seq; err != nil || r.Kind == journal.Event && host.Answers(r.Type, name) {
+			return host.Answer(r.Encoded, name), err
 		}
 	}
-	a, err := n.probe(ctx, n.resolve(stream), &storepb.Wait{Event: name, After: uint64(after)})
+	a, err := n.probe(ctx, n.resolve(stream), &storepb.Wait{Event: host.Awaited(name), After: uint64(after)})
 	if err != nil {
 		return messages.Encoded{}, err
 	}
-	return n.engine.App.Payload(a.Event), nil
+	return host.Answer(journal.Payload(a.Event), name), nil
 }
 
 // Wait returns when an instance has ended: with nil, or with the rejection given to Fail.

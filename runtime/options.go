@@ -100,13 +100,13 @@ func UntilEnded() Option {
 // UntilEvent makes Send wait as Ask does, for code that knows the event only by its name. It sets *event.
 func UntilEvent(name string, event *messages.Encoded) Option {
 	return Option{
-		apply: func(_ *machine.Host, r *storepb.Request) error {
-			r.Wait = &storepb.Wait{Event: name}
+		apply: func(h *machine.Host, r *storepb.Request) error {
+			r.Wait = &storepb.Wait{Event: h.Awaited(name)}
 			return messages.CheckName(name)
 		},
 		read: func(s sent, a *storepb.Answer) {
 			if a.Event != nil {
-				*event = s.host.Payload(a.Event)
+				*event = s.host.Answer(journal.Payload(a.Event), name)
 			}
 		},
 	}

@@ -77,13 +77,14 @@ func failed[T any](err error) iter.Seq2[T, error] {
 }
 
 // Forward yields a stream's records after a sequence, oldest first. Zero reads them all.
+// Like Backward and Feed, it gives each message in its newest form, and fails at one whose upcast does. See Stored.
 func (n *Node) Forward(ctx context.Context, s journal.Stream, after journal.Seq) iter.Seq2[journal.Record, error] {
-	return n.records(ctx, s, after, journal.Reader.Forward)
+	return n.engine.App.Newest(n.Stored().Forward(ctx, s, after))
 }
 
 // Backward yields a stream's records before a sequence, newest first. Zero reads them all.
 func (n *Node) Backward(ctx context.Context, s journal.Stream, before journal.Seq) iter.Seq2[journal.Record, error] {
-	return n.records(ctx, s, before, journal.Reader.Backward)
+	return n.engine.App.Newest(n.Stored().Backward(ctx, s, before))
 }
 
 type direction func(journal.Reader, context.Context, journal.Stream, journal.Seq) iter.Seq2[journal.Record, error]
@@ -111,6 +112,10 @@ func (n *Node) Partitions() int { return n.engine.Partitions }
 // Feed yields the records of all streams in one partition after a position, in the order of their commit.
 // Each stream is in one partition, so its records come in order.
 func (n *Node) Feed(ctx context.Context, after journal.Position) iter.Seq2[journal.Record, error] {
+	return n.engine.App.Newest(n.feed(ctx, after))
+}
+
+func (n *Node) feed(ctx context.Context, after journal.Position) iter.Seq2[journal.Record, error] {
 	if after.Partition < 0 || after.Partition >= n.Partitions() {
 		return failed[journal.Record](fault.Invalid.Errorf("the store has the partitions 0 to %d, and no %d", n.Partitions()-1, after.Partition))
 	}

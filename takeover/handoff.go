@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/baton/baton/internal/fault"
@@ -22,8 +23,10 @@ type Handoff struct {
 	move *machine.Move
 }
 
-// History yields the records of the instance's present run, oldest first.
-func (h *Handoff) History() iter.Seq2[journal.Record, error] { return h.move.History }
+// History yields the records of the instance's present run, oldest first, each message in its newest form.
+func (h *Handoff) History() iter.Seq2[journal.Record, error] {
+	return h.move.Host.Newest(h.move.History)
+}
 
 // ErrNotInHistory is what First returns when there is no such message.
 var ErrNotInHistory = errors.New("not in the instance's history")
@@ -38,13 +41,14 @@ func All[E any](h *Handoff) iter.Seq2[E, error] {
 			yield(zero, err)
 			return
 		}
-		for r, err := range h.History() {
+		c := h.move.Host.Context
+		for r, err := range h.move.History {
 			if err != nil {
 				yield(zero, err)
 				return
 			}
 			taken := !r.Late && r.Kind != journal.Skipped && r.Kind != journal.CommandRejected
-			if taken && r.Type == name && !yield(messages.Decode[E](r.Encoded)) {
+			if taken && c.Latest(r.Type) == c.Latest(name) && !yield(messages.Decode[E](c.Bind(r.Encoded))) {
 				return
 			}
 		}
@@ -63,6 +67,7 @@ func First[E any](h *Handoff) (first E, err error) {
 // run is the handoff as a pure function.
 func run(stages []stage, move *machine.Move) (_ *machine.Moved, err error) {
 	defer fault.Recover(&err)
+	stages = withLatestDrops(stages, move.Host.Context)
 	moved, to := &machine.Moved{}, stages[len(stages)-1].to
 	for _, s := range stages {
 		for dropped := range s.drops {
@@ -95,6 +100,21 @@ func run(stages []stage, move *machine.Move) (_ *machine.Moved, err error) {
 	}
 	moved.State, err = to.Finish(state, machine.NewStep(move.Host, move.ID, move.Now, move.Pending))
 	return moved, err
+}
+
+// withLatestDrops returns the stages with each dropped message named by its newest form, as rules are.
+func withLatestDrops(stages []stage, c *messages.Context) []stage {
+	stages = slices.Clone(stages)
+	for i, s := range stages {
+		for dropped := range s.drops {
+			if latest := c.Latest(dropped.Name); dropped.On == machine.OnEvent && latest != dropped.Name {
+				stages[i].drops = maps.Clone(stages[i].drops)
+				delete(stages[i].drops, dropped)
+				stages[i].drops[message(latest)] = true
+			}
+		}
+	}
+	return stages
 }
 
 // runStage runs the last of the stages.
@@ -167,13 +187,14 @@ func stranded(to *machine.Version, move *machine.Move, moved *machine.Moved, end
 		return nil
 	}
 	var lacks []string
+	latest := move.Host.Context.Latest // The store remembers the names that an earlier build used.
 	for _, name := range move.Inputs {
-		if !takes(to, name) && !moved.Dropped[name] {
+		if name = latest(name); !takes(to, name) && !moved.Dropped[name] {
 			lacks = append(lacks, "message "+name)
 		}
 	}
 	for _, name := range move.Rejections {
-		if to.Rule(machine.OnRejected, name) == nil && !moved.Dropped[name] {
+		if name = latest(name); to.Rule(machine.OnRejected, name) == nil && !moved.Dropped[name] {
 			lacks = append(lacks, "the rejection of "+name)
 		}
 	}

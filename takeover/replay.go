@@ -76,7 +76,7 @@ func (p *replayer) feed(r journal.Record) error {
 
 // trigger returns what a record would trigger in the new version, unless it is no input or is dropped.
 func (p *replayer) trigger(r journal.Record) (t machine.Trigger, replayed bool) {
-	t.Name = r.Type
+	t.Name = p.move.Host.Context.Latest(r.Type)
 	switch {
 	case r.Kind == journal.EventReceived && !p.started:
 		t.On = machine.StartOnEvent

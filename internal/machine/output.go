@@ -1,6 +1,8 @@
 package machine
 
 import (
+	"errors"
+
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/messages/storepb"
@@ -65,6 +67,8 @@ func (o *Output) add(r *storepb.Record) {
 // and is never the sender's fault, whatever its code was.
 func (o *Output) verdict(err error) error {
 	switch {
+	case errors.Is(o.err, fault.TryAgain):
+		return o.err
 	case o.err != nil:
 		return fault.Failed.Errorf("%w", o.err)
 	case err == nil || fault.IsRejection(err):

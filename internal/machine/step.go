@@ -129,7 +129,6 @@ func (s *Step) StartCall(call *Call, tag string, input messages.Encoded) {
 		s.Ok(fmt.Errorf("%s is already open: wait for its outcome, or give each start its own tag", item))
 	}
 	if call.Ask {
-		input.Type = call.In.Name
 		s.owned(input.Type)
 	}
 	if s.valid(item) && s.addCall(storepb.Record_CALL_STARTED, item, input) {

@@ -13,6 +13,9 @@ type Message struct {
 	Data json.RawMessage `json:"data,omitzero"`
 	// Binary stands in for Data if that is protobuf of a type that the node cannot name.
 	Binary []byte `json:"data_base64,omitzero"`
+	// Older has the forms that the app's downcasts give, the nearest first. OlderError says why one is missing.
+	Older      []Message `json:"older,omitzero"`
+	OlderError string    `json:"older_error,omitzero"`
 }
 
 // Event is an event in its stream.

@@ -89,7 +89,7 @@ func Ask[E any](ctx context.Context, c *Client, id string, command any, options 
 	} else if receipt.Answer == nil {
 		return event, fault.NoAnswer
 	}
-	return Decode[E](*receipt.Answer)
+	return decodeAnswer[E](*receipt.Answer, name)
 }
 
 // Await returns the first event E that a stream emitted after a sequence, or waits for it. See runtime.Await.
@@ -101,6 +101,14 @@ func Await[E any](ctx context.Context, c *Client, s api.Stream, after uint64) (e
 	m, err := c.AwaitEvent(ctx, s, after, name)
 	if err != nil {
 		return event, err
+	}
+	return decodeAnswer[E](m, name)
+}
+
+// decodeAnswer refuses a newer form of the event than the one that was asked for.
+func decodeAnswer[E any](m api.Message, name string) (event E, err error) {
+	if m.Type != name {
+		return event, fault.Failed.Errorf("the answer is a %s, which the node cannot give as a %s", m.Type, name)
 	}
 	return Decode[E](m)
 }
@@ -129,8 +137,16 @@ func Encode(message any) (api.Message, error) {
 	return api.Message{Type: e.Type, Data: json.RawMessage(e.Data)}, err
 }
 
-// Decode returns the T in a record, an event or an answer. Fields that T lacks are ignored.
+// Decode returns the T in a record, an event or an answer, or among its older forms. Fields that T lacks are ignored.
 func Decode[T any](m api.Message) (value T, err error) {
+	if len(m.Older) > 0 || m.OlderError != "" {
+		name, _ := messages.Name(value)
+		if i := slices.IndexFunc(m.Older, func(older api.Message) bool { return older.Type == name }); i >= 0 {
+			m = m.Older[i]
+		} else if name != "" && name != m.Type {
+			return value, fault.Failed.Errorf("the %s has no older form %s: %s", m.Type, name, cmp.Or(m.OlderError, "the app has no downcast to it"))
+		}
+	}
 	if m.Binary != nil {
 		return messages.Decode[T](messages.Encoded{Codec: messages.Protobuf, Data: m.Binary})
 	}

@@ -44,16 +44,34 @@ func (q *request) descending() (bool, error) {
 	return order == "desc", nil
 }
 
+// recordReader is a node, or its records as they are stored.
+type recordReader interface {
+	journal.Reader
+	Feed(ctx context.Context, after journal.Position) iter.Seq2[journal.Record, error]
+}
+
+func (h *Handler) reader(q *request) (recordReader, error) {
+	stored, err := parseParam(q, "stored", "true or false", strconv.ParseBool)
+	if stored {
+		return h.node.Stored(), err
+	}
+	return h.node, err
+}
+
 func (h *Handler) streamPage(q *request) ([]journal.Record, string, error) {
 	after, err := q.position("after")
 	if err != nil {
 		return nil, "", err
 	}
-	read := h.node.Forward
+	from, err := h.reader(q)
+	if err != nil {
+		return nil, "", err
+	}
+	read := from.Forward
 	if descending, err := q.descending(); err != nil {
 		return nil, "", err
 	} else if descending {
-		read = h.node.Backward
+		read = from.Backward
 	}
 	return page(q, read(q.ctx, q.stream(), journal.Seq(after)), func(r journal.Record) uint64 { return uint64(r.Seq) })
 }
@@ -99,7 +117,11 @@ func (h *Handler) feed(q *request) (api.Records, error) {
 	if err != nil {
 		return api.Records{}, err
 	}
-	feed := h.node.Feed(q.ctx, journal.Position{Partition: partition, Number: after})
+	from, err := h.reader(q)
+	if err != nil {
+		return api.Records{}, err
+	}
+	feed := from.Feed(q.ctx, journal.Position{Partition: partition, Number: after})
 	records, next, err := page(q, feed, func(r journal.Record) uint64 { return r.Position.Number })
 	return api.Records{Records: each(records, wire.Record), Next: next}, err
 }

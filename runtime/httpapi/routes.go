@@ -61,6 +61,7 @@ func (h *Handler) inputRoutes() []*route {
 }
 
 func (h *Handler) readRoutes() []*route {
+	stored := param{"query", "stored", "boolean", "Gives each message in the form in which it was written, with no upcast."}
 	ordered := pageParams(param{"query", "order", "string", "asc, or desc for the newest first."})
 	filter := []param{
 		{"query", "process", "string", "Only this process."},
@@ -71,16 +72,16 @@ func (h *Handler) readRoutes() []*route {
 	}
 	return []*route{
 		read("/v1/entities/{kind}/{id}", "Read an entity's state", h.entity),
-		read("/v1/entities/{kind}/{id}/events", "List an entity's events", h.entityEvents, ordered...),
+		read("/v1/entities/{kind}/{id}/events", "List an entity's events", h.entityEvents, append(ordered, stored)...),
 		read("/v1/instances/{process}/{id}", "Inspect an instance", h.inspect, waitParam("it has ended"),
 			param{"query", "unstarted", "boolean", "Also shows an instance that has not started, with its held events."}).after(h.waitForEnd),
-		read("/v1/instances/{process}/{id}/history", "List an instance's records", h.history, ordered...),
+		read("/v1/instances/{process}/{id}/history", "List an instance's records", h.history, append(ordered, stored)...),
 		read("/v1/instances", "List instances", h.instances, slices.Concat(filter, ordered)...),
 		read("/v1/instances/count", "Count instances", h.count, filter...),
-		read("/v1/streams/{name}/{id}", "List any stream's records", h.streamRecords, ordered...),
+		read("/v1/streams/{name}/{id}", "List any stream's records", h.streamRecords, append(ordered, stored)...),
 		get("/v1/streams/{name}/{id}/await", "Find or wait for an event", h.await, waitParam("the event has come"),
 			param{"query", "type", "string", "The event's type."}, param{"query", "after", "integer", "Only events after this sequence."}),
-		read("/v1/feed/{partition}", "List a partition's records in the order of their commit", h.feed, pageParams()...),
+		read("/v1/feed/{partition}", "List a partition's records in the order of their commit", h.feed, pageParams(stored)...),
 		list[api.Correlation]("/v1/correlations/{id}", "List what happened under a correlation ID", h.correlated, cutParam()),
 	}
 }

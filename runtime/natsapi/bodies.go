@@ -56,7 +56,7 @@ type Record struct {
 }
 
 func (r *Record) omit() {
-	r.Data, r.Binary, r.Metadata, r.Error, r.Omitted = nil, nil, nil, nil, true
+	r.Message, r.Metadata, r.Error, r.Omitted = api.Message{Type: r.Type}, nil, nil, true
 }
 
 // Page is the answer to Read and Feed.

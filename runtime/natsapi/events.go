@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/baton/baton/journal"
+	"github.com/baton/baton/messages"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/wire"
 )
@@ -32,6 +33,7 @@ type publisher struct {
 	// These belong to the goroutine.
 	conn      *nats.Conn
 	namespace string
+	codec     *messages.Context
 	marks     map[int]mark
 	reported  uint64
 }
@@ -78,8 +80,8 @@ func (p *publisher) offer(turns []journal.Turn, bytes int) {
 	}
 }
 
-func (p *publisher) start(conn *nats.Conn, namespace string) {
-	p.conn, p.namespace = conn, namespace
+func (p *publisher) start(conn *nats.Conn, namespace string, codec *messages.Context) {
+	p.conn, p.namespace, p.codec = conn, namespace, codec
 	p.running.Go(func() {
 		for {
 			select {
@@ -128,7 +130,9 @@ func (p *publisher) publishTurn(t journal.Turn) {
 		if stored.Kind != storepb.Record_EVENT {
 			continue
 		}
-		e := Event{Record: Record{Record: wire.Record(t.Record(i))}, After: m.quiet}
+		r := t.Record(i)
+		r.Encoded, _ = p.codec.Upcast(r.Encoded) // If that fails, it goes out as it is stored.
+		e := Event{Record: Record{Record: wire.Record(r)}, After: m.quiet}
 		if m.quiet = e.Position; p.publish(e) != nil {
 			p.dropped.Add(1)
 		}

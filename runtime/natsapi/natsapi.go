@@ -93,7 +93,7 @@ func (s *Server) Start(node *runtime.Node, c *cluster.Cluster) (err error) {
 		return err
 	}
 	s.conn, s.namespace = c.Conn(), c.Namespace()
-	s.events.start(s.conn, s.namespace)
+	s.events.start(s.conn, s.namespace, node.Context())
 	if err := s.subscribe(); err != nil {
 		return fmt.Errorf("cannot subscribe to the NATS API's requests: %w", err)
 	}

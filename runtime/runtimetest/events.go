@@ -34,6 +34,9 @@ func (s *Scenario) Then(want ...any) {
 		if _, known := streams[r.Stream]; !known {
 			streams[r.Stream], m.streams = len(m.streams), append(m.streams, nil)
 		}
+		if types[r.Type] == nil { // The test may name the form that was emitted, or the newest.
+			r.Encoded, _ = s.node.Context().Upcast(r.Encoded)
+		}
 		event, err := s.decode(r.Encoded, types[r.Type])
 		s.must(err)
 		m.streams[streams[r.Stream]] = append(m.streams[streams[r.Stream]], event)
@@ -53,7 +56,7 @@ func (s *Scenario) emitted() (records []journal.Record) {
 	s.t.Helper()
 	s.ready()
 	for p := range s.node.Partitions() {
-		for r, err := range s.node.Feed(s.ctx, journal.Position{Partition: p, Number: s.checked[p]}) {
+		for r, err := range s.node.Stored().Feed(s.ctx, journal.Position{Partition: p, Number: s.checked[p]}) {
 			s.must(err)
 			if s.checked[p] = r.Position.Number; r.Kind == journal.Event && (r.Process != "" || s.isEntity(r.Stream.Name)) {
 				records = append(records, r)

@@ -87,7 +87,7 @@ func (v *Value) settled() bool { return v.Owner != "" && len(v.Contenders) == 0 
 
 func (v *Value) hold(m *storepb.Message) {
 	unclaimed := v.Owner == "" && len(v.Contenders) == 0
-	if rule := v.family.Rule(machine.OnEvent, m.Record.Type); unclaimed && rule != nil && rule.NoHold {
+	if rule := v.family.Rule(machine.OnEvent, v.Env.App.Context.Latest(m.Record.Type)); unclaimed && rule != nil && rule.NoHold {
 		v.Env.Counts(v.Env.Catalog.Load().Starts(v.family.Name, v.Stream.ID)).Skipped++
 		return
 	}

@@ -78,7 +78,7 @@ func (i *Instance) launch(p *storepb.Pending) {
 
 func (i *Instance) answerType(ask *storepb.Pending) string {
 	if call := i.env.App.Calls[ask.Name]; call != nil {
-		return call.Out.Name
+		return i.env.App.Awaited(call.Out.Name)
 	}
 	return "" // It has no rule, so the same step has stopped it and ended.
 }

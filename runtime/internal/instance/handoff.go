@@ -123,7 +123,7 @@ func (i *Instance) unmatchDropped(dropped map[string]bool) {
 		return
 	}
 	for key, m := range journal.Rows[storepb.Message](i.env.W, i.env.W.Partition().Inbox(i.Stream), journal.Ascending) {
-		if m.Kind == storepb.Message_EVENT && dropped[m.Record.Type] {
+		if m.Kind == storepb.Message_EVENT && dropped[i.typeOf(m)] {
 			i.inbox.Unmatch(turn.Row{N: keys.LastNumber(key), Message: m}, fmt.Sprint("the plan to ", machine.Label(i.Version()), " drops its type"))
 			i.Head.Takeover.Reversible = false
 		}

@@ -123,6 +123,9 @@ func (i *Instance) offer(m *storepb.Message) verdict {
 	return verdict{err: fault.Load(m.Record.Failure)}
 }
 
+// typeOf returns the name by which a message finds its rule.
+func (i *Instance) typeOf(m *storepb.Message) string { return i.env.App.Context.Latest(m.Record.Type) }
+
 // startRule returns the version and the rule with which a message would begin a run. The rule is nil if none would.
 func (i *Instance) startRule(on machine.On, messageType string) (*machine.Version, *machine.Rule) {
 	v := i.starting()
@@ -133,7 +136,7 @@ func (i *Instance) startRule(on machine.On, messageType string) (*machine.Versio
 }
 
 func (i *Instance) command(m *storepb.Message) verdict {
-	name, running := m.Record.Type, i.Head.Phase == storepb.Head_RUNNING
+	name, running := i.typeOf(m), i.Head.Phase == storepb.Head_RUNNING
 	if running {
 		if rule := i.version().Rule(machine.OnCommand, name); rule != nil {
 			return i.step(i.version(), rule, m, nil)
@@ -155,7 +158,7 @@ func (i *Instance) command(m *storepb.Message) verdict {
 }
 
 func (i *Instance) event(m *storepb.Message) verdict {
-	name, phase := m.Record.Type, i.Head.Phase
+	name, phase := i.typeOf(m), i.Head.Phase
 	if phase != storepb.Head_RUNNING && m.Starts {
 		if v, rule := i.startRule(machine.StartOnEvent, name); rule != nil {
 			return i.step(v, rule, m, nil)
@@ -180,7 +183,7 @@ func (i *Instance) event(m *storepb.Message) verdict {
 }
 
 func (i *Instance) hold(m *storepb.Message, expires bool) verdict {
-	if rule := i.family.Rule(machine.OnEvent, m.Record.Type); m.Starts || rule == nil || !rule.NoHold {
+	if rule := i.family.Rule(machine.OnEvent, i.typeOf(m)); m.Starts || rule == nil || !rule.NoHold {
 		return verdict{hold: true, expires: expires}
 	}
 	counted := i.Version()
@@ -235,7 +238,7 @@ func (i *Instance) rejectionRule(m *storepb.Message) (rule *machine.Rule, lack s
 	case i.Head.Phase != storepb.Head_RUNNING || m.Id <= i.Head.RunId:
 		return nil, "the instance had ended"
 	}
-	return i.version().Rule(machine.OnRejected, m.Record.Type), fmt.Sprint(i.version(), " has no OnRejected rule for it")
+	return i.version().Rule(machine.OnRejected, i.typeOf(m)), fmt.Sprint(i.version(), " has no OnRejected rule for it")
 }
 
 // answered notes that a sent command is done with.

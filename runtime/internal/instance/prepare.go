@@ -69,7 +69,7 @@ func (s Stored) Prepare(node *turn.Node, r *storepb.Rollout, now int64) (*Handof
 	}
 	if s.Head.Phase != storepb.Head_RUNNING {
 		input := journal.Load[storepb.Message](s.View, s.View.Partition().InboxRow(s.Stream, s.Head.Parking.InboxRow))
-		move.Start, move.Again = &machine.Trigger{On: machine.StartOnEvent, Name: input.GetRecord().GetType()}, s.Head.Phase == storepb.Head_ENDED
+		move.Start, move.Again = &machine.Trigger{On: machine.StartOnEvent, Name: node.App.Context.Latest(input.GetRecord().GetType())}, s.Head.Phase == storepb.Head_ENDED
 		if input.GetKind() == storepb.Message_COMMAND {
 			move.Start.On = machine.StartOnCommand
 		}

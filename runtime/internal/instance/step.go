@@ -141,7 +141,7 @@ func (i *Instance) tellWatchers(t journal.Turn, n int) {
 		return
 	}
 	for p := range i.Pending(storepb.Pending_WATCHER) {
-		if p.Name == t.Records[n].Type {
+		if i.env.App.Answers(t.Records[n].Type, p.Name) {
 			i.remove(p)
 			i.env.Answer(p.Ask, t.Records[n], journal.MessageID(i.Stream, t.First()+journal.Seq(n)), nil)
 		}

@@ -33,7 +33,7 @@ func ParseKeyStream(name string) (family, key string, ok bool) {
 // route sends a turn's event i to the processes that listen. The turn that emits an event decides where
 // it goes, so delivery never depends on which build runs later.
 func (e *Env) route(t journal.Turn, i int) {
-	for _, route := range e.App.Routes[t.Records[i].Type] {
+	for _, route := range e.App.Routes[e.App.Context.Latest(t.Records[i].Type)] {
 		m := From(t, i, storepb.Message_REROUTE, journal.Stream{Name: route.Family.Name})
 		m.Record = journal.NewRecord(storepb.Record_EVENT_RECEIVED, journal.Payload(t.Records[i]))
 		e.follow(route, m)
@@ -42,7 +42,7 @@ func (e *Env) route(t journal.Turn, i int) {
 
 // Reroute tries again to find the instance for an event whose ID function had failed.
 func (e *Env) Reroute(m *storepb.Message) {
-	for _, route := range e.App.Routes[m.Record.Type] {
+	for _, route := range e.App.Routes[e.App.Context.Latest(m.Record.Type)] {
 		if route.Family.Name == m.To.Name {
 			e.follow(route, m)
 			return
@@ -53,7 +53,7 @@ func (e *Env) Reroute(m *storepb.Message) {
 
 func (e *Env) follow(route app.Route, m *storepb.Message) {
 	if state := e.Catalog.Load(); state.Mixed() {
-		route = route.Among(state.Active, m.Record.Type)
+		route = route.Among(state.Active, e.App.Context.Latest(m.Record.Type))
 	}
 	starts, err := e.address(route.Family, route.Start, m.Record)
 	var continues journal.Stream

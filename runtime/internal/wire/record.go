@@ -11,8 +11,21 @@ import (
 	"github.com/baton/baton/runtime/api"
 )
 
-// Message shows a stored value. Protobuf's own registry also has the types that no rule names, such as a handoff's.
+// Message shows a stored value, with its defaults and its older forms.
 func Message(e messages.Encoded) api.Message {
+	m := form(e.Context().WithDefaults(e))
+	older, err := e.Context().OlderForms(e)
+	for _, e := range older {
+		m.Older = append(m.Older, form(e))
+	}
+	if err != nil {
+		m.OlderError = err.Error()
+	}
+	return m
+}
+
+// form shows one form. Protobuf's own registry also has the types that no rule names, such as a handoff's.
+func form(e messages.Encoded) api.Message {
 	if e.Codec == messages.JSON {
 		if len(e.Data) == 0 {
 			return api.Message{Type: e.Type}
