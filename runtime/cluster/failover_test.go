@@ -163,12 +163,18 @@ func TestARequestThatWasRefusedIsNotTakenWhenItIsSentAgain(t *testing.T) {
 	s := running(t, func(c *settings) { c.Wiring.Log = func(inner commit.Log) commit.Log { return stall{inner, &stalled} } })
 	id := s.idsOn("n1")[0]
 	stalled.Lock()
-	time.AfterFunc(3*time.Second, stalled.Unlock) // Long enough for n2 to send both again.
-	results, _ := s.node("n2").Submit(s.ctx, runtime.Command(id, counter.Add{By: 1}, runtime.Expect(1)), runtime.Command(id, counter.Add{By: 1}))
+	time.AfterFunc(3*time.Second, stalled.Unlock) // Long enough for n2 to send them again.
+	add := func(options ...runtime.Option) runtime.Input {
+		return runtime.Command(id, counter.Add{By: 1}, options...)
+	}
+	results, _ := s.node("n2").Submit(s.ctx, add(runtime.Expect(1)), add(runtime.Expect(1), runtime.IdempotencyKey("k")), add())
 	s.ErrorIs(results[0].Err, runtime.ErrWrongSeq)
-	s.NoError(results[1].Err)
+	s.ErrorIs(results[1].Err, runtime.ErrWrongSeq)
+	s.NoError(results[2].Err)
 	s.settle("n2")
 	s.Equal(1, s.total("n2", id), "ErrWrongSeq says that nothing was written")
+	s.submit("n2", add(runtime.Expect(1), runtime.IdempotencyKey("k")))
+	s.Equal(2, s.total("n2", id), "the caller's own repeat tries afresh")
 }
 
 func TestAWaitThatMissesTheEndOfARunIsNotAnsweredByTheNext(t *testing.T) {

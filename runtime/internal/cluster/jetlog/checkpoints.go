@@ -3,7 +3,6 @@ package jetlog
 import (
 	"context"
 	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +19,7 @@ import (
 // transferTime bounds moving one checkpoint. Without a deadline, the client would allow five seconds.
 const transferTime = 6 * time.Hour
 
-// Upload writes a view's partition to the object store, and reads it back: Put does not wait for its chunks.
+// Upload writes a view's partition to the object store, and reads it back.
 // The name is new each time, so no reader ever has an object replaced under it.
 func (l *Log) Upload(ctx context.Context, v journal.View, at *storepb.Position) (*storepb.Checkpoint, error) {
 	ctx, cancel := context.WithTimeout(ctx, transferTime)
@@ -32,17 +31,25 @@ func (l *Log) Upload(ctx context.Context, v journal.View, at *storepb.Position) 
 		defer close(written)
 		in.CloseWithError(journal.WriteCheckpoint(ctx, in, v))
 	}()
-	info, err := l.objects.Put(ctx, jetstream.ObjectMeta{Name: name}, out)
+	size, err := l.put(ctx, name, out)
 	out.CloseWithError(err)
-	if <-written; err != nil {
+	c := &storepb.Checkpoint{Object: name, Bytes: size, At: at}
+	if <-written; err == nil {
+		err = l.readBack(ctx, c)
+	}
+	if err != nil {
+		_ = l.delete(ctx, name) // Otherwise Collect will.
 		return nil, fmt.Errorf("writing checkpoint %s: %w", name, err)
 	}
-	c := &storepb.Checkpoint{Object: name, Bytes: info.Size, At: at}
-	// Reading to the end checks the object's digest. A replica that lags may not know it yet.
+	return c, nil
+}
+
+// readBack reads an object to its end, which checks its digest. A replica that lags may not know it yet.
+func (l *Log) readBack(ctx context.Context, c *storepb.Checkpoint) error {
 	for tries := 0; ; tries++ {
-		err = l.Download(ctx, c, func(from io.Reader) error { _, err := io.Copy(io.Discard, from); return err })
+		err := l.Download(ctx, c, func(from io.Reader) error { _, err := io.Copy(io.Discard, from); return err })
 		if !errors.Is(err, jetstream.ErrObjectNotFound) || tries == 50 || !Sleep(ctx, pause) {
-			return c, err
+			return err
 		}
 	}
 }
@@ -79,37 +86,20 @@ func (w watched) Read(p []byte) (int, error) {
 	return w.Reader.Read(p)
 }
 
-// Collect deletes the objects that are older than a partition's newest kept checkpoint and are not kept.
-// One that is newer may be about to be named by an entry.
+// Collect deletes the objects, whole or not, that are not kept and never will be: those up to the position of their
+// partition's newest kept checkpoint. One that is newer may be about to be named by an entry.
 func (l *Log) Collect(ctx context.Context, kept [][]*storepb.Checkpoint) error {
-	objects, err := l.objects.List(ctx)
-	if errors.Is(err, jetstream.ErrNoObjectsFound) {
-		return nil
-	}
-	for _, object := range objects {
-		p, seq, ok := parseName(object.Name)
+	names, err := l.objectNames(ctx)
+	for _, name := range names {
+		p, seq, ok := parseName(name)
 		if !ok || int(p) >= len(kept) || len(kept[p]) == 0 {
 			continue
 		}
-		_, newest, _ := parseName(kept[p][len(kept[p])-1].Object)
-		if seq < newest && !slices.ContainsFunc(kept[p], func(c *storepb.Checkpoint) bool { return c.Object == object.Name }) {
-			err = errors.Join(err, l.delete(ctx, object.Name))
+		if newest := kept[p][len(kept[p])-1]; seq <= newest.At.GetSeq() && !slices.ContainsFunc(kept[p], func(c *storepb.Checkpoint) bool { return c.Object == name }) {
+			err = errors.Join(err, l.delete(ctx, name))
 		}
 	}
 	return err
-}
-
-// delete also removes the marker that the object store keeps of a deleted object, since no name is used again.
-func (l *Log) delete(ctx context.Context, name string) error {
-	if err := l.objects.Delete(ctx, name); err != nil {
-		return err
-	}
-	bucket := l.Names.checkpoints()
-	stream, err := l.js.Stream(ctx, "OBJ_"+bucket)
-	if err != nil {
-		return err
-	}
-	return stream.Purge(ctx, jetstream.WithPurgeSubject("$O."+bucket+".M."+base64.URLEncoding.EncodeToString([]byte(name))))
 }
 
 func parseName(name string) (p keys.Partition, seq uint64, ok bool) {

@@ -29,7 +29,7 @@ func (n Names) checkpoints() string { return string(n) + "_checkpoints" }
 
 // Streams lists the log's stream, and those behind the two buckets.
 func (n Names) Streams() []string {
-	return []string{n.Log(), "KV_" + n.placement(), "OBJ_" + n.checkpoints()}
+	return []string{n.Log(), "KV_" + n.placement(), n.objects()}
 }
 
 const placementKey = "placement"
@@ -134,7 +134,7 @@ func (l *Log) Fence(ctx context.Context, token string) error {
 	if _, err := l.placement.PutString(ctx, "fence", token); err != nil {
 		return fmt.Errorf("the placement: %w", err)
 	}
-	if _, err := l.js.Publish(ctx, "$O."+l.Names.checkpoints()+".C.fence", []byte(token)); err != nil {
+	if _, err := l.js.Publish(ctx, l.Names.chunks("fence"), []byte(token)); err != nil {
 		return fmt.Errorf("the checkpoints: %w", err)
 	}
 	return nil

@@ -30,14 +30,15 @@ const (
 // fixture plays a partition's owners, on a log with three replicas.
 type fixture struct {
 	*require.Assertions
-	t    *testing.T
-	ctx  context.Context
-	log  *jetlog.Log
-	last jetlog.Record
-	kept []*storepb.Checkpoint
+	t       *testing.T
+	ctx     context.Context
+	servers *natstest.Servers
+	log     *jetlog.Log
+	last    jetlog.Record
+	kept    []*storepb.Checkpoint
 }
 
-func TestAFollower(t *testing.T) {
+func TestAReplica(t *testing.T) {
 	servers := natstest.Start(t, 3)
 	for name, test := range map[string]func(*fixture){
 		"applies pieces only with their last":       pieces,
@@ -49,6 +50,8 @@ func TestAFollower(t *testing.T) {
 		"restores past a trimmed gap":               trimmedGap,
 		"falls back on the older checkpoint":        lostCheckpoint,
 		"does without a collected first checkpoint": collectedSeed,
+		"outlives the chunks of a broken upload":    brokenUpload,
+		"commits overlapping checkpoints in order":  overlappingCheckpoints,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -58,7 +61,7 @@ func TestAFollower(t *testing.T) {
 			require.NoError(t, jetlog.Create(ctx, conn, names, 3))
 			log, err := jetlog.Open(ctx, conn, names)
 			require.NoError(t, err)
-			test(&fixture{Assertions: require.New(t), t: t, ctx: ctx, log: log})
+			test(&fixture{Assertions: require.New(t), t: t, ctx: ctx, servers: servers, log: log})
 		})
 	}
 }
@@ -128,9 +131,14 @@ func (r *follower) Handle(context.Context, slog.Record) error {
 }
 
 func (f *fixture) follow(store *journal.Store) *follower {
+	return f.run(replica.Follow, &replica.Host{Store: store})
+}
+
+func (f *fixture) run(goal replica.Goal, h *replica.Host) *follower {
 	r, d := &follower{Handler: slog.DiscardHandler}, dispatch.NewParallel()
-	r.Replica = replica.New(&replica.Host{Log: f.log, Store: store, Logger: slog.New(r), Dispatcher: d, Changed: func() {}}, p)
-	r.Aim(replica.Follow)
+	h.Log, h.Logger, h.Dispatcher, h.Changed = f.log, slog.New(r), d, func() {}
+	r.Replica = replica.New(h, p)
+	r.Aim(goal)
 	ctx, cancel := context.WithCancel(f.ctx)
 	var running sync.WaitGroup
 	running.Go(func() { r.Run(ctx) })
