@@ -60,6 +60,9 @@ func Rename[New any](oldName string) *Conversion {
 
 // Describe implements Definition.
 func (c *Conversion) Describe() string {
+	if c.From == nil {
+		return "a conversion"
+	}
 	kind := "upcast"
 	if c.Down {
 		kind = "downcast"

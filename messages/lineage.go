@@ -72,17 +72,6 @@ func (c *Context) AddUnreadable(name string, known *Type, why error) error {
 	return c.Add(&Conversion{From: &Type{Name: name}, To: known, convert: func(e Encoded) (Encoded, error) { return e, why }})
 }
 
-// Upcasts lists the upcasts, sorted, each as "old>new".
-func (c *Context) Upcasts() (pairs []string) {
-	if l := c.evolution(); l != nil {
-		for from, step := range l.upcasts {
-			pairs = append(pairs, from+">"+step.To.Name)
-		}
-	}
-	slices.Sort(pairs)
-	return pairs
-}
-
 func (c *Context) upcast(from string) *Conversion {
 	if l := c.evolution(); l != nil {
 		return l.upcasts[from]

@@ -45,6 +45,9 @@ func (m *marks) gatherProtobuf(d protoreflect.MessageDescriptor) {
 		if said.defaulted {
 			field.fallback, err = protoDefault(f, said.fallback)
 		}
+		if (said.required || said.defaulted) && isPersonalField(f) {
+			err = errors.New("is personal, and reads as unset once it is erased: it cannot be required or have a default")
+		}
 		if m.note(string(f.FullName()), said, err); f.Message() != nil {
 			m.gatherProtobuf(f.Message())
 		}

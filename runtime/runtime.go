@@ -24,7 +24,7 @@ import (
 	"github.com/baton/baton/runtime/internal/turn"
 )
 
-// App is the definitions that a node runs: entities, process versions, plans and schedules.
+// App is the definitions that a node runs: entities, process versions, plans, projections, schedules and upcasts.
 type App []messages.Definition
 
 // Limits bound the size of what a node takes. Input past one gets ErrTooLarge. A zero field takes its default.

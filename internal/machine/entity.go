@@ -58,7 +58,7 @@ func StateOf[S any]() *State {
 // the state may be half changed.
 func (e *Entity) Decide(l *Loaded, out *Output, command messages.Encoded) (err error) {
 	defer fault.Recover(&err)
-	rule := e.Commands[command.Type]
+	rule := e.Commands[command.Context().Latest(command.Type)]
 	if rule == nil {
 		return fault.UnknownType.Errorf("entity %s does not take the command %s", e.Name, command.Type)
 	}

@@ -12,6 +12,14 @@ import (
 // A message is stored and carried in the form that its sender gave it. Rules are found by the name of its newest
 // form, and it is converted only when one decodes it. So a faulty upcast spoils nothing that is stored.
 
+// readable returns a new message under a name that every node reads, unless it could not be read back.
+func (h *Host) readable(e messages.Encoded) (_ messages.Encoded, err error) {
+	if _, err = h.Context.Upcast(e); err == nil && h.CommonName != nil {
+		e.Type, err = h.CommonName(e.Type)
+	}
+	return e, err
+}
+
 // Newest yields records in their newest form. It ends with an error at one whose upcast fails.
 func (h *Host) Newest(stored iter.Seq2[journal.Record, error]) iter.Seq2[journal.Record, error] {
 	return func(yield func(journal.Record, error) bool) {

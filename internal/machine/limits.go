@@ -42,6 +42,8 @@ type Host struct {
 	Events map[string]bool
 	// Bindings has the code of each call.
 	Bindings map[string]*Binding
+	// CommonName, if set, returns the name under which a message may be written while a cluster runs several builds.
+	CommonName func(name string) (string, error)
 	// FakeCalls lets a call have no binding, for a test that fakes calls as it goes.
 	FakeCalls bool
 
@@ -61,7 +63,7 @@ func (h *Host) CheckID(what, id string) error {
 	return nil
 }
 
-// Encode returns a message's stored form, if it is within the limits.
+// Encode returns a message's stored form, if it is within the limits and can be read back.
 func (h *Host) Encode(message any) (messages.Encoded, error) {
 	e, err := h.Context.Encode(message)
 	if err != nil {
@@ -76,7 +78,10 @@ func (h *Host) Encode(message any) (messages.Encoded, error) {
 			h.storable.Store(t, nil)
 		}
 	}
-	return e, h.CheckMessage(e.Type, e)
+	if err := h.CheckMessage(e.Type, e); err != nil {
+		return e, err
+	}
+	return h.readable(e)
 }
 
 // CheckMessage returns an error unless a message, or a call's input or output, is within the limits.

@@ -199,7 +199,9 @@ type Catalog struct {
 	// What each member of a cluster has, sorted by name. A part is active once all have it.
 	Builds []*Build `protobuf:"bytes,3,rep,name=builds,proto3" json:"builds,omitempty"`
 	// The parts of entities that have been active, sorted. They stay so while any member has them.
-	Lasting     []string      `protobuf:"bytes,4,rep,name=lasting,proto3" json:"lasting,omitempty"`
+	Lasting []string `protobuf:"bytes,4,rep,name=lasting,proto3" json:"lasting,omitempty"`
+	// Every upcast that a build has had, as "old>new", sorted.
+	Upcasts     []string      `protobuf:"bytes,50,rep,name=upcasts,proto3" json:"upcasts,omitempty"`
 	Projections []*Projection `protobuf:"bytes,40,rep,name=projections,proto3" json:"projections,omitempty"`
 	// The last number given to a generation.
 	LastGeneration uint64 `protobuf:"varint,41,opt,name=last_generation,json=lastGeneration,proto3" json:"last_generation,omitempty"`
@@ -261,6 +263,13 @@ func (x *Catalog) GetBuilds() []*Build {
 func (x *Catalog) GetLasting() []string {
 	if x != nil {
 		return x.Lasting
+	}
+	return nil
+}
+
+func (x *Catalog) GetUpcasts() []string {
+	if x != nil {
+		return x.Upcasts
 	}
 	return nil
 }
@@ -898,12 +907,13 @@ const file_messages_storepb_catalog_proto_rawDesc = "" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12.\n" +
 	"\acatalog\x18\x02 \x01(\v2\x14.baton.store.CatalogR\acatalog\x12.\n" +
 	"\arollout\x18\x03 \x01(\v2\x14.baton.store.RolloutR\arollout\x121\n" +
-	"\berasures\x187 \x01(\v2\x15.baton.store.ErasuresR\berasures\"\x80\x02\n" +
+	"\berasures\x187 \x01(\v2\x15.baton.store.ErasuresR\berasures\"\x9a\x02\n" +
 	"\aCatalog\x12/\n" +
 	"\bfamilies\x18\x01 \x03(\v2\x13.baton.store.FamilyR\bfamilies\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\tR\bentities\x12*\n" +
 	"\x06builds\x18\x03 \x03(\v2\x12.baton.store.BuildR\x06builds\x12\x18\n" +
-	"\alasting\x18\x04 \x03(\tR\alasting\x129\n" +
+	"\alasting\x18\x04 \x03(\tR\alasting\x12\x18\n" +
+	"\aupcasts\x182 \x03(\tR\aupcasts\x129\n" +
 	"\vprojections\x18( \x03(\v2\x17.baton.store.ProjectionR\vprojections\x12'\n" +
 	"\x0flast_generation\x18) \x01(\x04R\x0elastGeneration\"5\n" +
 	"\x05Build\x12\x16\n" +

@@ -71,6 +71,11 @@ func (m *Catalog) CloneVT() *Catalog {
 		copy(tmpContainer, rhs)
 		r.Lasting = tmpContainer
 	}
+	if rhs := m.Upcasts; rhs != nil {
+		tmpContainer := make([]string, len(rhs))
+		copy(tmpContainer, rhs)
+		r.Upcasts = tmpContainer
+	}
 	if rhs := m.Projections; rhs != nil {
 		tmpContainer := make([]*Projection, len(rhs))
 		for k, v := range rhs {
@@ -383,6 +388,17 @@ func (m *Catalog) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if len(m.Upcasts) > 0 {
+		for iNdEx := len(m.Upcasts) - 1; iNdEx >= 0; iNdEx-- {
+			i -= len(m.Upcasts[iNdEx])
+			copy(dAtA[i:], m.Upcasts[iNdEx])
+			i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Upcasts[iNdEx])))
+			i--
+			dAtA[i] = 0x3
+			i--
+			dAtA[i] = 0x92
+		}
 	}
 	if m.LastGeneration != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.LastGeneration))
@@ -1069,6 +1085,12 @@ func (m *Catalog) SizeVT() (n int) {
 	if m.LastGeneration != 0 {
 		n += 2 + protohelpers.SizeOfVarint(uint64(m.LastGeneration))
 	}
+	if len(m.Upcasts) > 0 {
+		for _, s := range m.Upcasts {
+			l = len(s)
+			n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
+		}
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -1705,6 +1727,38 @@ func (m *Catalog) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
+		case 50:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Upcasts", wireType)
+			}
+			var stringLen uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				stringLen |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			intStringLen := int(stringLen)
+			if intStringLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + intStringLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Upcasts = append(m.Upcasts, string(dAtA[iNdEx:postIndex]))
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -903,9 +903,12 @@ func (x *Answer) GetMore() bool {
 
 // Remembered is the row of an idempotency key.
 type Remembered struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Hash          []byte                 `protobuf:"bytes,1,opt,name=hash,proto3" json:"hash,omitempty"`
-	Answer        *Answer                `protobuf:"bytes,2,opt,name=answer,proto3" json:"answer,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Hash   []byte                 `protobuf:"bytes,1,opt,name=hash,proto3" json:"hash,omitempty"`
+	Answer *Answer                `protobuf:"bytes,2,opt,name=answer,proto3" json:"answer,omitempty"`
+	// The type of the message that was hashed, and a hash of its fields. The next build's may differ.
+	Type          string `protobuf:"bytes,50,opt,name=type,proto3" json:"type,omitempty"`
+	Shape         uint64 `protobuf:"fixed64,51,opt,name=shape,proto3" json:"shape,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -952,6 +955,20 @@ func (x *Remembered) GetAnswer() *Answer {
 		return x.Answer
 	}
 	return nil
+}
+
+func (x *Remembered) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *Remembered) GetShape() uint64 {
+	if x != nil {
+		return x.Shape
+	}
+	return 0
 }
 
 // Problem is a message that cannot be handled, with the reason.
@@ -1275,11 +1292,13 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x05phase\x18\v \x01(\x0e2\x17.baton.store.Head.PhaseR\x05phase\x12\x16\n" +
 	"\x06parked\x18\f \x01(\bR\x06parked\x124\n" +
 	"\tprojected\x18( \x01(\v2\x16.baton.store.ProjectedR\tprojected\x12\x12\n" +
-	"\x04more\x18) \x01(\bR\x04more\"M\n" +
+	"\x04more\x18) \x01(\bR\x04more\"w\n" +
 	"\n" +
 	"Remembered\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\fR\x04hash\x12+\n" +
-	"\x06answer\x18\x02 \x01(\v2\x13.baton.store.AnswerR\x06answer\"\x90\x02\n" +
+	"\x06answer\x18\x02 \x01(\v2\x13.baton.store.AnswerR\x06answer\x12\x12\n" +
+	"\x04type\x182 \x01(\tR\x04type\x12\x14\n" +
+	"\x05shape\x183 \x01(\x06R\x05shape\"\x90\x02\n" +
 	"\aProblem\x12-\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x19.baton.store.Problem.KindR\x04kind\x12+\n" +
 	"\x06stream\x18\x02 \x01(\v2\x13.baton.store.StreamR\x06stream\x12\x16\n" +

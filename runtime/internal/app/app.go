@@ -23,6 +23,10 @@ type App struct {
 	Projected map[string]bool
 	// Types has every message type that a definition names.
 	Types map[string]*messages.Type
+	// Shapes has a hash of the fields of each type in Types.
+	Shapes map[string]uint64
+	// Conversions has the upcasts, renames and downcasts.
+	Conversions []*messages.Conversion
 	// Routes has the families that listen to each event type.
 	Routes map[string][]Route
 }

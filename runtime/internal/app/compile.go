@@ -51,7 +51,7 @@ func (f Faults) Err(class *fault.Error, heading string) error {
 // Compile checks and indexes definitions. Its error names every fault. With fakeCalls, calls need no binding.
 func Compile(definitions []messages.Definition, bindings []*machine.Binding, limits machine.Limits, fakeCalls bool) (*App, error) {
 	c := &compiler{App: &App{
-		Host:     machine.Host{Limits: limits, Context: &messages.Context{}, Owners: map[string]string{}, Events: map[string]bool{}, Bindings: map[string]*machine.Binding{}},
+		Host:     machine.Host{Limits: limits, Context: messages.NewContext(), Owners: map[string]string{}, Events: map[string]bool{}, Bindings: map[string]*machine.Binding{}},
 		Entities: map[string]*machine.Entity{}, Families: map[string]*Family{}, Plans: map[[2]keys.Version]*machine.Plan{},
 		Schedules: map[string]*machine.Schedule{}, Calls: map[string]*machine.Call{},
 		Types: map[string]*messages.Type{}, Routes: map[string][]Route{},
@@ -68,6 +68,7 @@ func Compile(definitions []messages.Definition, bindings []*machine.Binding, lim
 	for _, plan := range c.plans {
 		c.addPlan(plan)
 	}
+	c.indexForms()
 	c.checkReceivers()
 	return c.App, c.faults.Err(fault.Definition, "the app's definitions are wrong")
 }
@@ -91,8 +92,10 @@ func (c *compiler) add(i int, d messages.Definition) {
 		s := d.Machine()
 		c.faults.Add(subject, append(s.Faults, messages.CheckName(s.Name), once(c.Schedules, s.Name, s))...)
 		c.addType(subject, s.Type)
+	case *messages.Conversion:
+		c.addConversion(subject, d)
 	default:
-		c.faults.Addf(subject, "a %T is not an entity, a process version, a plan, a projection or a schedule", d)
+		c.faults.Addf(subject, "a %T is not an entity, a process version, a plan, a projection, a schedule or an upcast", d)
 	}
 }
 

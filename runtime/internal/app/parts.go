@@ -26,6 +26,12 @@ func (a *App) Parts() []string {
 	for command := range a.Owners {
 		parts = append(parts, CommandPart(command))
 	}
+	for name := range a.Types {
+		parts = append(parts, MessagePart(name))
+	}
+	for _, step := range a.Upcasts() {
+		parts = append(parts, "the "+step.Describe())
+	}
 	return slices.Compact(slices.Sorted(slices.Values(append(parts, a.EntityParts()...))))
 }
 
@@ -33,10 +39,14 @@ func (a *App) Parts() []string {
 func (a *App) EntityParts() (parts []string) {
 	for name, e := range a.Entities {
 		for command := range e.Commands {
-			parts = append(parts, CommandPart(command))
+			for _, form := range a.forms(command) {
+				parts = append(parts, CommandPart(form))
+			}
 		}
 		for event := range e.Events {
-			parts = append(parts, EventPart(name, event))
+			for _, form := range a.forms(event) {
+				parts = append(parts, EventPart(name, form))
+			}
 		}
 	}
 	return parts

@@ -19,7 +19,7 @@ func Enter(c *storepb.Catalog, a *app.App, self string, members []string) {
 		c.Builds = append(c.Builds, &storepb.Build{Member: self, Parts: a.Parts()})
 	}
 	slices.SortFunc(c.Builds, func(a, b *storepb.Build) int { return cmp.Compare(a.Member, b.Member) })
-	for _, part := range a.EntityParts() {
+	for _, part := range append(a.EntityParts(), a.UpcastParts()...) {
 		if len(lacking(c, part)) == 0 {
 			c.Lasting = append(c.Lasting, part)
 		}
@@ -59,7 +59,7 @@ func lacking(c *storepb.Catalog, part string) (members []string) {
 func (s *State) Lacks(member string) (parts []string) {
 	for _, b := range s.Catalog().GetBuilds() {
 		for _, part := range b.Parts {
-			if slices.Contains(lacking(s.Catalog(), part), member) {
+			if !strings.HasPrefix(part, app.MessagePrefix) && slices.Contains(lacking(s.Catalog(), part), member) {
 				parts = append(parts, part)
 			}
 		}
@@ -82,12 +82,16 @@ func (s *State) Require(part string) error {
 		part, strings.Join(lacking(s.Catalog(), part), ", "))
 }
 
-// Outdated says why a build must own no partition, or returns "". It lacks an active part of an entity, or
-// would drop the fields that a later build has added to the state of a version.
+// Outdated says why a build must own no partition, or returns "". It lacks an active part of an entity or the
+// new form of a message, or would drop the fields that a later build has added to the state of a version.
 func (s *State) Outdated(a *app.App) string {
 	own := a.EntityParts()
 	for _, part := range lasting(s.Catalog()) {
-		if !slices.Contains(own, part) {
+		lacks := !slices.Contains(own, part)
+		if name, message := strings.CutPrefix(part, app.MessagePrefix); message {
+			lacks = a.Types[name] == nil && a.Context.Latest(name) != name // It knows only another form.
+		}
+		if lacks {
 			return fmt.Sprintf("its build lacks the %s, which other nodes use", part)
 		}
 	}

@@ -39,6 +39,7 @@ type deployment struct {
 // have been told and Revived is called, in case of a crash.
 func Deploy(c *storepb.Catalog, a *app.App, facts Facts) (revived []keys.Version, err error) {
 	d := &deployment{app: a, facts: facts}
+	d.deployUpcasts(c)
 	for _, f := range c.Families {
 		d.checkNames(f)
 	}

@@ -83,6 +83,9 @@ func (f *facts) Empty() bool {
 // start checks that this build can serve the store, makes its definitions active, and only then lets
 // the partitions take up their work.
 func (e *Engine) start(ctx context.Context) error {
+	if len(e.App.Conversions) > 0 {
+		e.App.CommonName = func(name string) (string, error) { return e.Catalog.Load().CommonName(e.App, name) }
+	}
 	if err := e.Fabric.Connect(); err != nil {
 		return err
 	}

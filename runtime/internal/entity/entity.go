@@ -87,7 +87,7 @@ func (e *Entity) decide(m *storepb.Message) ([]*storepb.Record, error) {
 	}
 	if state := e.env.Catalog.Load(); state.Mixed() { // A node that cannot apply an event would load a wrong state.
 		for _, r := range out.Records() {
-			if err == nil && e.def.Events[r.Type] != nil {
+			if err == nil && e.def.Events[e.env.App.Context.Latest(r.Type)] != nil {
 				err = state.Require(app.EventPart(e.def.Name, r.Type))
 			}
 		}
@@ -124,7 +124,7 @@ func (e *Entity) loadUpTo(seq journal.Seq) (machine.Loaded, error) {
 // checkPure runs the rule once more, without applying its events, and fails if that changed the state.
 func (e *Entity) checkPure(m *storepb.Message) (err error) {
 	defer fault.Recover(&err)
-	rule := e.def.Commands[m.Record.Type]
+	rule := e.def.Commands[e.env.App.Context.Latest(m.Record.Type)]
 	before, err := e.def.State.Marshal(e.env.App.Context, e.loaded.State)
 	if rule == nil || err != nil {
 		return err
@@ -142,7 +142,7 @@ func (e *Entity) reply(m *storepb.Message, t journal.Turn, err error) {
 		e.env.Reply(m, err)
 		return
 	}
-	if i := slices.IndexFunc(t.GetRecords(), func(r *storepb.Record) bool { return r.Type == m.Ask.Event }); i >= 0 {
+	if i := slices.IndexFunc(t.GetRecords(), func(r *storepb.Record) bool { return e.env.App.Answers(r.Type, m.Ask.Event) }); i >= 0 {
 		e.env.Answer(m.Ask, t.Records[i], journal.MessageID(t.Stream, t.First()+journal.Seq(i)), nil)
 	} else {
 		e.env.Answer(m.Ask, nil, "", turn.NoAnswer(nil))

@@ -1,8 +1,6 @@
 package partition
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"errors"
 	"time"
 
@@ -18,25 +16,30 @@ const requestMemory = 5 * time.Minute
 // once performs a call, unless its ID or its idempotency key says that this has been done.
 func (p *Partition) once(c *Call) (*storepb.Answer, turn.Result) {
 	var byID, byKey string
-	var hash []byte
+	var row *storepb.Remembered
 	if c.Id != nil {
 		byID = p.env.W.Partition().Remembered(journal.Stream{}, string(c.Id))
 		if first := journal.Load[storepb.Remembered](p.env.W, byID); first != nil {
-			return p.repeat(c, first, nil)
+			return p.repeat(c, first)
 		}
 	}
 	if c.IdempotencyKey != "" {
-		byKey, hash = p.env.W.Partition().Remembered(turn.Stream(c.Message.To), c.IdempotencyKey), hashOf(c.Message.Record)
-		if first := journal.Load[storepb.Remembered](p.env.W, byKey); first != nil {
-			return p.repeat(c, first, hash)
+		byKey = p.env.W.Partition().Remembered(turn.Stream(c.Message.To), c.IdempotencyKey)
+		if first := journal.Load[storepb.Remembered](p.env.W, byKey); first != nil && p.repeats(c.Message, first) {
+			return p.repeat(c, first)
+		} else if first != nil {
+			return &storepb.Answer{Failure: fault.Store(fault.KeyReused.Errorf(
+				"the idempotency key %q was used for another message to %q: give each message its own", c.IdempotencyKey, turn.Stream(c.Message.To)))}, turn.Result{}
 		}
+		row = p.remember(c.Message)
 	}
 	answer, result := p.perform(c)
 	// A failure that is no rejection may pass, so the caller's key tries afresh. A copy of the same request must not:
 	// the caller has been told that nothing was done.
 	switch final := answer.Failure == nil || answer.Failure.Rejection; {
 	case byKey != "" && final:
-		p.env.W.Insert(byKey, &storepb.Remembered{Hash: hash, Answer: answer})
+		row.Answer = answer
+		p.env.W.Insert(byKey, row)
 		p.chores.remembered = append(p.chores.remembered, []byte(byKey))
 	case byID != "" && !errors.Is(result.Err, turn.ErrBehind):
 		p.env.W.Insert(byID, &storepb.Remembered{Answer: answer})
@@ -48,19 +51,8 @@ func (p *Partition) once(c *Call) (*storepb.Answer, turn.Result) {
 	return answer, result
 }
 
-func hashOf(r *storepb.Record) []byte {
-	h := sha256.New()
-	h.Write([]byte(r.Type + "\x00"))
-	h.Write(r.Data)
-	return h.Sum(nil)[:16]
-}
-
 // repeat returns the first answer, and where the stream stands now.
-func (p *Partition) repeat(c *Call, first *storepb.Remembered, hash []byte) (*storepb.Answer, turn.Result) {
-	if !bytes.Equal(first.Hash, hash) {
-		return &storepb.Answer{Failure: fault.Store(fault.KeyReused.Errorf(
-			"the idempotency key %q was used for another message to %q: give each message its own", c.IdempotencyKey, turn.Stream(c.Message.To)))}, turn.Result{}
-	}
+func (p *Partition) repeat(c *Call, first *storepb.Remembered) (*storepb.Answer, turn.Result) {
 	a := first.Answer
 	if a == nil {
 		a = &storepb.Answer{}

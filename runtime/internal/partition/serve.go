@@ -163,7 +163,7 @@ func (p *Partition) search(c *Call, answer *storepb.Answer, now turn.Result) boo
 			case seq > to:
 				return false
 			case seq < from:
-			case r.Kind == storepb.Record_EVENT && r.Type == c.Wait.Event:
+			case r.Kind == storepb.Record_EVENT && p.App.Answers(r.Type, c.Wait.Event):
 				answer.Event = r
 				return true
 			case r.Kind == storepb.Record_ENDED && c.Wait.Event == "":

@@ -20,7 +20,7 @@ func Update(locked, now Schema) (next Schema, breaks []string) {
 				"  If it has a new name, add messages.Rename. If it has a new form, keep the old type and add messages.Upcast.")
 		case now[heading] == nil: // Open refuses a build that lacks a version or a call which is still needed.
 		default:
-			c := comparison{was: locked[heading], now: now[heading], keepsAll: kind == process || kind == projection}
+			c := comparison{was: locked[heading], now: now[heading], keepsAll: kind == process || kind == projection, fixed: kind == projection}
 			if changes := c.breaks(); len(changes) > 0 {
 				breaks = append(breaks, heading+": "+strings.Join(changes, "; ")+".\n  "+remedy(kind))
 			}
@@ -47,6 +47,8 @@ type comparison struct {
 	was, now Fields
 	// keepsAll is set for a type that is read, changed and stored again, so that a removed field is lost.
 	keepsAll bool
+	// fixed is set for a row, whose added field would lack what earlier events would have put there.
+	fixed bool
 }
 
 func (c comparison) breaks() (changes []string) {
@@ -62,6 +64,8 @@ func (c comparison) breaks() (changes []string) {
 	for _, path := range slices.Sorted(maps.Keys(c.now)) {
 		if c.now[path].Required && (!c.was[path].Required || c.was[path].Removed) && c.storedValuesReach(c.now.parent(path)) {
 			changes = append(changes, c.now.label(path)+" is newly required, and stored messages may lack it")
+		} else if c.fixed && !c.was.has(path) && c.was.has(c.now.parent(path)) {
+			changes = append(changes, c.now.label(path)+" is new")
 		}
 	}
 	return changes

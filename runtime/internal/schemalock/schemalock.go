@@ -58,6 +58,9 @@ func Of(a *app.App, more ...*messages.Type) Schema {
 			s.add(call+" "+name+" result", c.Out)
 		}
 	}
+	for _, p := range a.Projections {
+		s.add(projection+" "+p.String()+" row", p.Row.Type)
+	}
 	return s
 }
 

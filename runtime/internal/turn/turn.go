@@ -127,7 +127,7 @@ func (e *Env) Append(tail *journal.Tail, stored *storepb.Turn) journal.Turn {
 		if r.Kind == storepb.Record_EVENT && !t.Copied {
 			projected = projected || e.App.Projected[e.App.Context.Latest(r.Type)]
 			e.route(t, i)
-			e.Waiters.Emitted(t.Stream, t.First()+journal.Seq(i), r)
+			e.Waiters.Emitted(&e.App.Host, t.Stream, t.First()+journal.Seq(i), r)
 		}
 	}
 	if projected {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/internal/machine"
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/messages/storepb"
 )
@@ -55,8 +56,8 @@ func (ws *Waiters) end(s journal.Stream, event *storepb.Record, failure *storepb
 }
 
 // Emitted answers those who wait for an event.
-func (ws *Waiters) Emitted(s journal.Stream, seq journal.Seq, event *storepb.Record) {
-	ws.end(s, event, nil, func(w *Waiter) bool { return w.Event == event.Type && seq > w.After })
+func (ws *Waiters) Emitted(host *machine.Host, s journal.Stream, seq journal.Seq, event *storepb.Record) {
+	ws.end(s, event, nil, func(w *Waiter) bool { return host.Answers(event.Type, w.Event) && seq > w.After })
 }
 
 // Ending answers those who wait for an event that can no longer come.
