@@ -531,8 +531,10 @@ type Request struct {
 	// Put the turn in the answer.
 	WantsTurn bool `protobuf:"varint,7,opt,name=wants_turn,json=wantsTurn,proto3" json:"wants_turn,omitempty"`
 	// In a cluster, tells a request that is sent again from a new one.
-	Id            []byte      `protobuf:"bytes,8,opt,name=id,proto3" json:"id,omitempty"`
-	Projecting    *Projecting `protobuf:"bytes,40,opt,name=projecting,proto3" json:"projecting,omitempty"`
+	Id            []byte              `protobuf:"bytes,8,opt,name=id,proto3" json:"id,omitempty"`
+	Projecting    *Projecting         `protobuf:"bytes,40,opt,name=projecting,proto3" json:"projecting,omitempty"`
+	FeedRead      *FeedRead           `protobuf:"bytes,60,opt,name=feed_read,json=feedRead,proto3" json:"feed_read,omitempty"`
+	Subscription  *SubscriptionChange `protobuf:"bytes,61,opt,name=subscription,proto3" json:"subscription,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -630,6 +632,20 @@ func (x *Request) GetProjecting() *Projecting {
 	return nil
 }
 
+func (x *Request) GetFeedRead() *FeedRead {
+	if x != nil {
+		return x.FeedRead
+	}
+	return nil
+}
+
+func (x *Request) GetSubscription() *SubscriptionChange {
+	if x != nil {
+		return x.Subscription
+	}
+	return nil
+}
+
 // Wait holds the answer back until the stream has an event, or with no event named, until its instance has ended.
 type Wait struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -637,7 +653,9 @@ type Wait struct {
 	// For a PROBE, the sequence to look after. A command's own turn is where others start.
 	After uint64 `protobuf:"varint,2,opt,name=after,proto3" json:"after,omitempty"`
 	// The PROBE goes on with an earlier wait, and so ends with the run that this was for.
-	SameRun       bool `protobuf:"varint,3,opt,name=same_run,json=sameRun,proto3" json:"same_run,omitempty"`
+	SameRun bool `protobuf:"varint,3,opt,name=same_run,json=sameRun,proto3" json:"same_run,omitempty"`
+	// The PROBE is for no stream: it waits until the partition's feed is durable beyond the position in after.
+	Feed          bool `protobuf:"varint,60,opt,name=feed,proto3" json:"feed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -689,6 +707,13 @@ func (x *Wait) GetAfter() uint64 {
 func (x *Wait) GetSameRun() bool {
 	if x != nil {
 		return x.SameRun
+	}
+	return false
+}
+
+func (x *Wait) GetFeed() bool {
+	if x != nil {
+		return x.Feed
 	}
 	return false
 }
@@ -768,7 +793,8 @@ type Answer struct {
 	Parked    bool       `protobuf:"varint,12,opt,name=parked,proto3" json:"parked,omitempty"`
 	Projected *Projected `protobuf:"bytes,40,opt,name=projected,proto3" json:"projected,omitempty"`
 	// The request has done a part of its work, and should be made again.
-	More          bool `protobuf:"varint,41,opt,name=more,proto3" json:"more,omitempty"`
+	More          bool      `protobuf:"varint,41,opt,name=more,proto3" json:"more,omitempty"`
+	Feed          *FeedPage `protobuf:"bytes,60,opt,name=feed,proto3" json:"feed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -899,6 +925,13 @@ func (x *Answer) GetMore() bool {
 		return x.More
 	}
 	return false
+}
+
+func (x *Answer) GetFeed() *FeedPage {
+	if x != nil {
+		return x.Feed
+	}
+	return nil
 }
 
 // Remembered is the row of an idempotency key.
@@ -1182,7 +1215,7 @@ var File_messages_storepb_message_proto protoreflect.FileDescriptor
 
 const file_messages_storepb_message_proto_rawDesc = "" +
 	"\n" +
-	"\x1emessages/storepb/message.proto\x12\vbaton.store\x1a\x1emessages/storepb/catalog.proto\x1a\x1emessages/storepb/journal.proto\x1a!messages/storepb/projection.proto\x1a\x1dmessages/storepb/stream.proto\"\xbc\b\n" +
+	"\x1emessages/storepb/message.proto\x12\vbaton.store\x1a\x1emessages/storepb/catalog.proto\x1a\x1emessages/storepb/journal.proto\x1a!messages/storepb/projection.proto\x1a\x1dmessages/storepb/stream.proto\x1a#messages/storepb/subscription.proto\"\xbc\b\n" +
 	"\aMessage\x12-\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x19.baton.store.Message.KindR\x04kind\x12#\n" +
 	"\x02to\x18\x02 \x01(\v2\x13.baton.store.StreamR\x02to\x12'\n" +
@@ -1253,7 +1286,7 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x06number\x18\x03 \x01(\x04R\x06number\x120\n" +
 	"\bmessages\x18\x04 \x03(\v2\x14.baton.store.MessageR\bmessages\"\x1f\n" +
 	"\aCounter\x12\x14\n" +
-	"\x05value\x18\x01 \x01(\x04R\x05value\"\x87\x03\n" +
+	"\x05value\x18\x01 \x01(\x04R\x05value\"\x80\x04\n" +
 	"\aRequest\x12.\n" +
 	"\amessage\x18\x01 \x01(\v2\x14.baton.store.MessageR\amessage\x12(\n" +
 	"\x05slice\x18\x02 \x01(\v2\x12.baton.store.SliceR\x05slice\x121\n" +
@@ -1268,15 +1301,18 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x02id\x18\b \x01(\fR\x02id\x127\n" +
 	"\n" +
 	"projecting\x18( \x01(\v2\x17.baton.store.ProjectingR\n" +
-	"projecting\"M\n" +
+	"projecting\x122\n" +
+	"\tfeed_read\x18< \x01(\v2\x15.baton.store.FeedReadR\bfeedRead\x12C\n" +
+	"\fsubscription\x18= \x01(\v2\x1f.baton.store.SubscriptionChangeR\fsubscription\"a\n" +
 	"\x04Wait\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\tR\x05event\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\x04R\x05after\x12\x19\n" +
-	"\bsame_run\x18\x03 \x01(\bR\asameRun\":\n" +
+	"\bsame_run\x18\x03 \x01(\bR\asameRun\x12\x12\n" +
+	"\x04feed\x18< \x01(\bR\x04feed\":\n" +
 	"\n" +
 	"Resolution\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
-	"\x05retry\x18\x02 \x01(\bR\x05retry\"\xda\x03\n" +
+	"\x05retry\x18\x02 \x01(\bR\x05retry\"\x85\x04\n" +
 	"\x06Answer\x12.\n" +
 	"\afailure\x18\x01 \x01(\v2\x14.baton.store.FailureR\afailure\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x10\n" +
@@ -1292,7 +1328,8 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x05phase\x18\v \x01(\x0e2\x17.baton.store.Head.PhaseR\x05phase\x12\x16\n" +
 	"\x06parked\x18\f \x01(\bR\x06parked\x124\n" +
 	"\tprojected\x18( \x01(\v2\x16.baton.store.ProjectedR\tprojected\x12\x12\n" +
-	"\x04more\x18) \x01(\bR\x04more\"w\n" +
+	"\x04more\x18) \x01(\bR\x04more\x12)\n" +
+	"\x04feed\x18< \x01(\v2\x15.baton.store.FeedPageR\x04feed\"w\n" +
 	"\n" +
 	"Remembered\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\fR\x04hash\x12+\n" +
@@ -1335,31 +1372,34 @@ func file_messages_storepb_message_proto_rawDescGZIP() []byte {
 var file_messages_storepb_message_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_messages_storepb_message_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_messages_storepb_message_proto_goTypes = []any{
-	(Message_Kind)(0),  // 0: baton.store.Message.Kind
-	(Problem_Kind)(0),  // 1: baton.store.Problem.Kind
-	(*Message)(nil),    // 2: baton.store.Message
-	(*Parcel)(nil),     // 3: baton.store.Parcel
-	(*Counter)(nil),    // 4: baton.store.Counter
-	(*Request)(nil),    // 5: baton.store.Request
-	(*Wait)(nil),       // 6: baton.store.Wait
-	(*Resolution)(nil), // 7: baton.store.Resolution
-	(*Answer)(nil),     // 8: baton.store.Answer
-	(*Remembered)(nil), // 9: baton.store.Remembered
-	(*Problem)(nil),    // 10: baton.store.Problem
-	(*Counts)(nil),     // 11: baton.store.Counts
-	(*Listing)(nil),    // 12: baton.store.Listing
-	nil,                // 13: baton.store.Message.MetadataEntry
-	(*Stream)(nil),     // 14: baton.store.Stream
-	(*Record)(nil),     // 15: baton.store.Record
-	(*Ask)(nil),        // 16: baton.store.Ask
-	(*Slice)(nil),      // 17: baton.store.Slice
-	(*Document)(nil),   // 18: baton.store.Document
-	(*Projecting)(nil), // 19: baton.store.Projecting
-	(*Failure)(nil),    // 20: baton.store.Failure
-	(*Progress)(nil),   // 21: baton.store.Progress
-	(*Turn)(nil),       // 22: baton.store.Turn
-	(Head_Phase)(0),    // 23: baton.store.Head.Phase
-	(*Projected)(nil),  // 24: baton.store.Projected
+	(Message_Kind)(0),          // 0: baton.store.Message.Kind
+	(Problem_Kind)(0),          // 1: baton.store.Problem.Kind
+	(*Message)(nil),            // 2: baton.store.Message
+	(*Parcel)(nil),             // 3: baton.store.Parcel
+	(*Counter)(nil),            // 4: baton.store.Counter
+	(*Request)(nil),            // 5: baton.store.Request
+	(*Wait)(nil),               // 6: baton.store.Wait
+	(*Resolution)(nil),         // 7: baton.store.Resolution
+	(*Answer)(nil),             // 8: baton.store.Answer
+	(*Remembered)(nil),         // 9: baton.store.Remembered
+	(*Problem)(nil),            // 10: baton.store.Problem
+	(*Counts)(nil),             // 11: baton.store.Counts
+	(*Listing)(nil),            // 12: baton.store.Listing
+	nil,                        // 13: baton.store.Message.MetadataEntry
+	(*Stream)(nil),             // 14: baton.store.Stream
+	(*Record)(nil),             // 15: baton.store.Record
+	(*Ask)(nil),                // 16: baton.store.Ask
+	(*Slice)(nil),              // 17: baton.store.Slice
+	(*Document)(nil),           // 18: baton.store.Document
+	(*Projecting)(nil),         // 19: baton.store.Projecting
+	(*FeedRead)(nil),           // 20: baton.store.FeedRead
+	(*SubscriptionChange)(nil), // 21: baton.store.SubscriptionChange
+	(*Failure)(nil),            // 22: baton.store.Failure
+	(*Progress)(nil),           // 23: baton.store.Progress
+	(*Turn)(nil),               // 24: baton.store.Turn
+	(Head_Phase)(0),            // 25: baton.store.Head.Phase
+	(*Projected)(nil),          // 26: baton.store.Projected
+	(*FeedPage)(nil),           // 27: baton.store.FeedPage
 }
 var file_messages_storepb_message_proto_depIdxs = []int32{
 	0,  // 0: baton.store.Message.kind:type_name -> baton.store.Message.Kind
@@ -1375,21 +1415,24 @@ var file_messages_storepb_message_proto_depIdxs = []int32{
 	7,  // 10: baton.store.Request.resolution:type_name -> baton.store.Resolution
 	6,  // 11: baton.store.Request.wait:type_name -> baton.store.Wait
 	19, // 12: baton.store.Request.projecting:type_name -> baton.store.Projecting
-	20, // 13: baton.store.Answer.failure:type_name -> baton.store.Failure
-	15, // 14: baton.store.Answer.event:type_name -> baton.store.Record
-	21, // 15: baton.store.Answer.progress:type_name -> baton.store.Progress
-	22, // 16: baton.store.Answer.turn:type_name -> baton.store.Turn
-	23, // 17: baton.store.Answer.phase:type_name -> baton.store.Head.Phase
-	24, // 18: baton.store.Answer.projected:type_name -> baton.store.Projected
-	8,  // 19: baton.store.Remembered.answer:type_name -> baton.store.Answer
-	1,  // 20: baton.store.Problem.kind:type_name -> baton.store.Problem.Kind
-	14, // 21: baton.store.Problem.stream:type_name -> baton.store.Stream
-	2,  // 22: baton.store.Problem.message:type_name -> baton.store.Message
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	20, // 13: baton.store.Request.feed_read:type_name -> baton.store.FeedRead
+	21, // 14: baton.store.Request.subscription:type_name -> baton.store.SubscriptionChange
+	22, // 15: baton.store.Answer.failure:type_name -> baton.store.Failure
+	15, // 16: baton.store.Answer.event:type_name -> baton.store.Record
+	23, // 17: baton.store.Answer.progress:type_name -> baton.store.Progress
+	24, // 18: baton.store.Answer.turn:type_name -> baton.store.Turn
+	25, // 19: baton.store.Answer.phase:type_name -> baton.store.Head.Phase
+	26, // 20: baton.store.Answer.projected:type_name -> baton.store.Projected
+	27, // 21: baton.store.Answer.feed:type_name -> baton.store.FeedPage
+	8,  // 22: baton.store.Remembered.answer:type_name -> baton.store.Answer
+	1,  // 23: baton.store.Problem.kind:type_name -> baton.store.Problem.Kind
+	14, // 24: baton.store.Problem.stream:type_name -> baton.store.Stream
+	2,  // 25: baton.store.Problem.message:type_name -> baton.store.Message
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_messages_storepb_message_proto_init() }
@@ -1401,6 +1444,7 @@ func file_messages_storepb_message_proto_init() {
 	file_messages_storepb_journal_proto_init()
 	file_messages_storepb_projection_proto_init()
 	file_messages_storepb_stream_proto_init()
+	file_messages_storepb_subscription_proto_init()
 	file_messages_storepb_message_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
