@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -17,8 +15,6 @@ import (
 )
 
 const (
-	// restoringDir is the folder in which a store is built. Open never looks there.
-	restoringDir = "restoring"
 	// A restore commits after this many bytes or rows.
 	restoreBytes = 4 << 20
 	restoreRows  = 16 << 10
@@ -29,66 +25,18 @@ const (
 // The directory must be empty or absent. The store appears there whole, once the backup has passed its checks,
 // or not at all. A key that a row of erased lists as destroyed is never written.
 func Restore(ctx context.Context, from io.Reader, dir string, files vfs.FS, erased ...*storepb.SubjectKeys) (err error) {
-	files = cmp.Or(files, vfs.Default)
-	if dir == "" {
-		return fault.Invalid.Errorf("no directory is given for the store")
-	}
-	if err := checkEmpty(files, dir); err != nil {
-		return err
-	}
-	_, statErr := files.Stat(dir)
-	site := files.PathJoin(dir, restoringDir)
-	if err := makeDir(files, site); err != nil {
-		return fmt.Errorf("cannot restore into %s: %w", dir, err)
-	}
-	lockPath := files.PathJoin(site, "LOCK")
-	lock, err := files.Lock(lockPath)
+	site, err := ClaimSite(dir, files)
 	if err != nil {
-		return fault.InUse.Errorf("cannot lock %s, as when another restore into it is under way: %w", dir, err)
-	}
-	defer func() {
-		err = errors.Join(err, clearSite(files, dir), lock.Close(), files.Remove(lockPath), files.Remove(site))
-		if err != nil && statErr != nil {
-			_ = files.Remove(dir) // This fails, as it should, if anything is in it.
-		}
-	}()
-	if err := clearSite(files, dir); err != nil { // What a killed restore has left.
 		return err
 	}
-	if err := build(ctx, from, site, files, erased); err != nil {
+	defer func() { err = errors.Join(err, site.Clear(), site.Release()) }()
+	if err := site.Clear(); err != nil { // What a killed restore has left.
 		return err
 	}
-	if err := checkEmpty(files, dir); err != nil { // A node may have started there meanwhile.
+	if err := build(ctx, from, site.Path(), files, erased); err != nil {
 		return err
 	}
-	return MoveStore(files, site, dir)
-}
-
-// halfMoved reports whether the keys in dir, if it has any, are those of a restore that did not finish.
-func halfMoved(files vfs.FS, dir string) bool {
-	return exists(files, files.PathJoin(dir, restoringDir, "journal")) && !exists(files, files.PathJoin(dir, "journal"))
-}
-
-func clearSite(files vfs.FS, dir string) error {
-	if halfMoved(files, dir) {
-		if err := errors.Join(files.RemoveAll(files.PathJoin(dir, keysDir)), syncDir(files, dir)); err != nil {
-			return err
-		}
-	}
-	return errors.Join(files.RemoveAll(files.PathJoin(dir, restoringDir, keysDir)), files.RemoveAll(files.PathJoin(dir, restoringDir, "journal")))
-}
-
-func checkEmpty(files vfs.FS, dir string) error {
-	names, err := files.List(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot restore into %s: %w", dir, err)
-	}
-	for _, name := range names {
-		if name != restoringDir && name != "lost+found" && (name != keysDir || !halfMoved(files, dir)) {
-			return fault.Conflict.Errorf("%s already holds %q, and a restore never writes over data: choose an empty directory", dir, name)
-		}
-	}
-	return nil
+	return site.Publish()
 }
 
 // build makes a new store, and gives it the backup's rows. The last of them replaces its format and ID.

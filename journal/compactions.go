@@ -3,6 +3,7 @@ package journal
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -12,6 +13,7 @@ import (
 type compactions struct {
 	db      pebble.DBForCompaction
 	busy    atomic.Bool
+	held    atomic.Bool
 	wake    chan struct{}
 	stop    chan struct{}
 	granter sync.WaitGroup
@@ -38,8 +40,24 @@ func (c *compactions) allow() {
 	c.Done()
 }
 
+// hold lets no compaction begin until release, and waits for the one under way.
+func (c *compactions) hold(failed <-chan struct{}) {
+	for c.held.Store(true); c.busy.Load(); {
+		select {
+		case <-time.After(time.Millisecond):
+		case <-failed:
+			return
+		}
+	}
+}
+
+func (c *compactions) release() {
+	c.held.Store(false)
+	c.UpdateGetAllowedWithoutPermission()
+}
+
 func (c *compactions) grant() {
-	if c.busy.CompareAndSwap(false, true) {
+	if !c.held.Load() && c.busy.CompareAndSwap(false, true) {
 		if waiting, _ := c.db.GetWaitingCompaction(); !waiting || !c.db.Schedule(c) {
 			c.busy.Store(false)
 		}
@@ -57,7 +75,7 @@ func (c *compactions) Unregister() {
 
 // TrySchedule implements pebble.CompactionScheduler.
 func (c *compactions) TrySchedule() (bool, pebble.CompactionGrantHandle) {
-	if c.busy.CompareAndSwap(false, true) {
+	if !c.held.Load() && c.busy.CompareAndSwap(false, true) {
 		return true, c
 	}
 	c.UpdateGetAllowedWithoutPermission() // It may be the granter that is busy, finding that nothing waits.

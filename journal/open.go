@@ -78,12 +78,13 @@ func open(dir string, o Options) (*Store, error) {
 	}
 	s.files, s.path = o.FS, path
 	err = s.guard.run(func() (err error) {
-		options, compactions := s.pebbleOptions(o), newCompactions()
-		options.Experimental.CompactionScheduler = compactions
+		options := s.pebbleOptions(o)
+		s.compactions = newCompactions()
+		options.Experimental.CompactionScheduler = s.compactions
 		if s.db, err = pebble.Open(path, options); err != nil {
 			return classify(err)
 		}
-		compactions.allow()
+		s.compactions.allow()
 		if err = s.readFormat(o); err != nil {
 			return errors.Join(err, s.db.Close())
 		}

@@ -26,6 +26,8 @@ type Store struct {
 	keys  *LocalKeys
 	keyed bool
 
+	compactions *compactions
+
 	// turn is held while a commit is under way, or a snapshot is being taken. Pebble shows a batch before
 	// its fsync ends, so only between commits does a snapshot hold nothing but what is durable.
 	turn chan struct{}

@@ -30,6 +30,7 @@ var (
 	Unavailable    = &Error{"try_again.unavailable", "the cluster cannot serve the request now; try again"}
 	KeysAway       = &Error{"try_again.unavailable.keys", "the keys of personal data cannot be reached now; try again"}
 	Closed         = &Error{"try_again.closed", "the node is closed"}
+	Moved          = &Error{"try_again.moved", "the store is cut over to a copy, and takes no writes"}
 	UnknownOutcome = &Error{"unknown_outcome", "the outcome is unknown; retry under the same idempotency key"}
 	Failed         = &Error{"failed", "a rule failed"}
 	Corrupt        = &Error{"corrupt", "the store is damaged"}

@@ -81,6 +81,14 @@ func (r *Run) Take(event journal.Record) (_ []journal.Record, err error) {
 // Holding reports whether an event is held back.
 func (r *Run) Holding() bool { return r.held != nil }
 
+// Held returns the sequence of the event that is held back, or zero.
+func (r *Run) Held() journal.Seq {
+	if r.held == nil {
+		return 0
+	}
+	return r.held.Seq
+}
+
 // Flush returns the copies of the event that is held back, at the end of the stream.
 func (r *Run) Flush() (_ []journal.Record, err error) {
 	if r.copies = r.copies[:0]; r.held == nil {
