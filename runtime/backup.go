@@ -7,10 +7,12 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/baton/baton/journal"
+	"github.com/baton/baton/messages/storepb"
 )
 
 // Backup writes a compressed copy of all that is durable at one moment, in bounded memory, while the node goes on.
 // A slow writer holds up neither commits nor Close. After an error, discard what was written: Restore refuses it.
+// It has the keys of personal data, so guard it like the data itself.
 func (n *Node) Backup(ctx context.Context, to io.Writer) error {
 	if err := n.Err(); err != nil {
 		return err
@@ -21,7 +23,7 @@ func (n *Node) Backup(ctx context.Context, to io.Writer) error {
 	go func() {
 		defer close(finished)
 		in.CloseWithError(n.engine.Fabric.ReadAll(ctx, func(views []journal.View) error {
-			return journal.WriteBackup(ctx, in, n.engine.Store.Format(), views, n.engine.Store.Keys())
+			return journal.WriteBackup(ctx, in, n.engine.Store.Format(), views, n.engine.Keys.Store)
 		}))
 	}()
 	go func() {
@@ -44,6 +46,15 @@ func (n *Node) Backup(ctx context.Context, to io.Writer) error {
 // It returns ErrConflict unless dir is empty or absent, ErrCorrupt for a backup that is cut or damaged, and
 // journal.ErrNewerFormat for one that a later release wrote. The store appears whole or not at all, even if
 // the program is killed.
-func Restore(ctx context.Context, from io.Reader, dir string, files vfs.FS) error {
-	return journal.Restore(ctx, from, dir, files)
+//
+// A backup has the keys that were live when it was made. Those in erased, from Node.Erasures, are left out.
+func Restore(ctx context.Context, from io.Reader, dir string, files vfs.FS, erased ...Erasure) error {
+	rows := make([]*storepb.SubjectKeys, len(erased))
+	for i, e := range erased {
+		var err error
+		if rows[i], err = e.row(); err != nil {
+			return err
+		}
+	}
+	return journal.Restore(ctx, from, dir, files, rows...)
 }

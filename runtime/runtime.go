@@ -21,6 +21,7 @@ import (
 	"github.com/baton/baton/runtime/internal/app"
 	"github.com/baton/baton/runtime/internal/dispatch"
 	"github.com/baton/baton/runtime/internal/engine"
+	"github.com/baton/baton/runtime/internal/erasure"
 	"github.com/baton/baton/runtime/internal/turn"
 )
 
@@ -62,6 +63,8 @@ type Config struct {
 	// RetainEndedFor removes an instance's history and state this long after its end. Its ID stays ended.
 	// Zero keeps them for ever.
 	RetainEndedFor time.Duration
+	// SweepKeysAfter is how long after an erasure the node sweeps its key store unasked: 24 hours.
+	SweepKeysAfter time.Duration
 
 	// Partitions is fixed when the store is created: 16. Zero opens a store with any number.
 	Partitions int
@@ -85,6 +88,7 @@ type Config struct {
 type Node struct {
 	engine *engine.Engine
 	app    App
+	eraser *erasure.Eraser
 	// publishesToEntities is set only by the test kit.
 	publishesToEntities bool
 }
@@ -92,7 +96,7 @@ type Node struct {
 // Open starts a node. It first checks the whole app, and then that this build can serve what the store holds.
 // Its error names every fault, and nothing has been written.
 func Open(ctx context.Context, definitions App, c Config) (*Node, error) {
-	if min(c.HoldFor, c.RememberKeysFor, c.RetainEndedFor, c.PassivateAfter) < 0 || min(c.CacheBytes, c.AdmitBytes) < 0 ||
+	if min(c.HoldFor, c.RememberKeysFor, c.RetainEndedFor, c.SweepKeysAfter, c.PassivateAfter) < 0 || min(c.CacheBytes, c.AdmitBytes) < 0 ||
 		min(c.MaxActive, c.Limits.ID, c.Limits.Message, c.Limits.State, c.Limits.Turn, c.Limits.Nesting) < 0 {
 		return nil, fault.Invalid.Errorf("a limit or a duration in the Config is negative: zero takes the default")
 	}
@@ -136,7 +140,11 @@ func Open(ctx context.Context, definitions App, c Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{e, append(App(nil), definitions...), c.Wiring.PublishToEntities}
+	n := &Node{engine: e, app: append(App(nil), definitions...), publishesToEntities: c.Wiring.PublishToEntities}
+	n.eraser = erasure.New(e, cmp.Or(c.SweepKeysAfter, 24*time.Hour))
+	if err := n.eraser.Start(ctx, c.Cluster == nil, c.Wiring.Dispatcher == nil); err != nil {
+		return nil, cmp.Or(n.Close(), err)
+	}
 	if c.Cluster == nil { // In a cluster, peers that are still starting would be named.
 		warnings, _ := n.Health(ctx)
 		for _, warning := range warnings {
@@ -148,7 +156,10 @@ func Open(ctx context.Context, definitions App, c Config) (*Node, error) {
 
 // Close stops the node and frees its directory. It ends the contexts of calls in flight, which the next Open
 // makes again. It returns the error that failed the node, if one did.
-func (n *Node) Close() error { return n.engine.Close() }
+func (n *Node) Close() error {
+	defer n.eraser.Wait()
+	return n.engine.Close()
+}
 
 // Done is closed when the node has stopped, by Close or by a storage error.
 func (n *Node) Done() <-chan struct{} { return n.engine.Done() }

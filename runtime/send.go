@@ -59,8 +59,11 @@ type Result struct {
 // order of the inputs, and the error is the first of theirs.
 func (n *Node) Submit(ctx context.Context, inputs ...Input) ([]Result, error) {
 	all := make([]sent, len(inputs))
+	unreachable := n.fetchKeys(ctx, inputs...)
 	for i, in := range inputs {
-		all[i] = n.start(ctx, in)
+		if all[i].err = unreachable; unreachable == nil {
+			all[i] = n.enter(ctx, in)
+		}
 	}
 	results := make([]Result, len(inputs))
 	for i, s := range all {
@@ -110,6 +113,13 @@ func (s sent) receipt(ctx context.Context) (journal.Receipt, error) {
 }
 
 func (n *Node) start(ctx context.Context, in Input) sent {
+	if err := n.fetchKeys(ctx, in); err != nil {
+		return sent{err: err}
+	}
+	return n.enter(ctx, in)
+}
+
+func (n *Node) enter(ctx context.Context, in Input) sent {
 	r, err := n.request(in)
 	if err != nil {
 		return sent{err: err}

@@ -18,6 +18,7 @@ import (
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/cluster/broker"
+	"github.com/baton/baton/runtime/internal/cluster/jetkeys"
 	"github.com/baton/baton/runtime/internal/cluster/jetlog"
 	"github.com/baton/baton/runtime/internal/cluster/member"
 	"github.com/baton/baton/runtime/internal/cluster/placement"
@@ -42,6 +43,7 @@ type joining struct {
 	conn, outside *nats.Conn
 	log           *jetlog.Log
 	table         *storepb.Placement
+	keys          *jetkeys.Store
 	// undo frees what the node holds apart from its store, last first.
 	undo []func()
 }
@@ -51,7 +53,7 @@ func (c *Cluster) Join(ctx context.Context, dir string, o journal.Options) (*jou
 	o.Member, o.FS = true, cmp.Or(o.FS, vfs.Default)
 	j := &joining{Config: c.config, dir: dir, options: o, logger: o.Logger, names: jetlog.Names(c.config.Namespace)}
 	err := j.Check()
-	for _, step := range []func(context.Context) error{j.findStore, j.connect, j.findCluster, j.enrol} {
+	for _, step := range []func(context.Context) error{j.findStore, j.connect, j.findCluster, j.findKeys, j.enrol} {
 		if err == nil {
 			err = step(ctx)
 		}
@@ -63,7 +65,7 @@ func (c *Cluster) Join(ctx context.Context, dir string, o journal.Options) (*jou
 		return nil, nil, err
 	}
 	c.conn.Store(j.outside)
-	config := member.Config{Name: j.Name, Log: j.log, Placement: j.table, Timeout: j.Timeout, LogBytes: uint64(j.LogBytes), Disconnect: j.disconnect}
+	config := member.Config{Name: j.Name, Log: j.log, Placement: j.table, KeyStore: j.keys, Timeout: j.Timeout, LogBytes: uint64(j.LogBytes), Disconnect: j.disconnect}
 	if j.broker != nil {
 		config.Evict = func(ctx context.Context, name string, up bool) error { return j.broker.Evict(ctx, j.log, name, up) }
 	}
@@ -105,7 +107,7 @@ func (j *joining) retry(ctx context.Context, what string, try func(context.Conte
 	for told := time.Now(); ; {
 		attempt, cancel := context.WithTimeout(ctx, time.Second)
 		err := try(attempt)
-		if cancel(); err == nil || errors.Is(err, fault.Conflict) {
+		if cancel(); err == nil || errors.Is(err, fault.Conflict) || errors.Is(err, fault.KeyMissing) {
 			return err
 		} else if !jetlog.Sleep(ctx, 50*time.Millisecond) {
 			return fault.Unavailable.Errorf("the node was still waiting for %s (%w): %w", what, err, ctx.Err())
@@ -130,11 +132,21 @@ func (j *joining) findCluster(ctx context.Context) error {
 		}
 		switch missing := errors.Is(err, jetlog.ErrNoStreams); {
 		case missing && j.founders != nil:
+			if err := jetkeys.Create(ctx, j.log, cmp.Or(j.Replicas, placement.Copies)); err != nil {
+				return err
+			}
 			j.table = j.found()
 			return j.log.Place(ctx, j.table)
 		case missing && hello.Member && (j.URL != "" || time.Since(began) > time.Minute):
 			return fault.Conflict.Errorf("%w, though the node has been its member: check the address, or restore a backup", err)
 		}
+		return err
+	})
+}
+
+func (j *joining) findKeys(ctx context.Context) error {
+	return j.retry(ctx, "the keys of personal data", func(ctx context.Context) (err error) {
+		j.keys, err = jetkeys.Open(ctx, j.log, j.Timeout)
 		return err
 	})
 }
@@ -194,7 +206,13 @@ func (j *joining) enrol(ctx context.Context) error {
 		j.store, err = journal.Open(j.dir, j.options)
 	}
 	if err == nil && !hello.Member {
-		err = j.store.Enrol(j.Name)
+		// The keys of an embedded store go to the cluster before any of its rows can.
+		if err = j.keys.Load(ctx, j.store.Keys()); err == nil {
+			err = j.store.Enrol(j.Name)
+		}
+	}
+	if err == nil {
+		err = j.store.Keys().Remove()
 	}
 	if err != nil || j.broker == nil {
 		return err

@@ -17,7 +17,7 @@ import (
 
 // State is the store's documents at one moment. It never changes: With returns the next.
 type State struct {
-	// Documents has the catalog under "", and each rollout under its ID.
+	// Documents has the catalog under "", the erasures, and each rollout under its ID.
 	Documents map[string]*storepb.Document
 	// Revision goes up with every write of a document.
 	Revision uint64
@@ -26,6 +26,7 @@ type State struct {
 
 	families map[string]*storepb.Family
 	running  []*storepb.Rollout
+	erasures *storepb.Erasures
 	active   map[string]bool // Nil outside a cluster.
 	mixed    bool
 }
@@ -39,7 +40,12 @@ func Read(home journal.View) (documents []*storepb.Document) {
 }
 
 // Name returns the name under which a document is kept.
-func Name(d *storepb.Document) string { return d.Rollout.GetId() }
+func Name(d *storepb.Document) string {
+	if d.Erasures != nil {
+		return erasuresName
+	}
+	return d.Rollout.GetId()
+}
 
 // NewState returns the state that has these documents.
 func NewState(documents map[string]*storepb.Document) *State {
@@ -50,6 +56,7 @@ func NewState(documents map[string]*storepb.Document) *State {
 	for _, d := range documents {
 		s.Revision += d.Revision
 	}
+	s.erasures = documents[erasuresName].GetErasures()
 	s.active = activeParts(s.Catalog())
 	builds := s.Catalog().GetBuilds()
 	s.mixed = slices.ContainsFunc(builds, func(b *storepb.Build) bool { return !slices.Equal(b.Parts, builds[0].Parts) })

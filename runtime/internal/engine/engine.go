@@ -15,8 +15,10 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/journal"
+	"github.com/baton/baton/journal/keyring"
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/app"
 	"github.com/baton/baton/runtime/internal/calls"
 	"github.com/baton/baton/runtime/internal/catalog"
 	"github.com/baton/baton/runtime/internal/commit"
@@ -70,6 +72,9 @@ type Config struct {
 // Engine is a running node.
 type Engine struct {
 	*turn.Node
+	// App is that of the turns, with a context that does not wait for long for a key.
+	App   *app.App
+	Keys  *keyring.Ring
 	Store *journal.Store
 	Clock dispatch.Clock
 
@@ -87,6 +92,8 @@ type Engine struct {
 	admission  *semaphore.Weighted
 	admitBytes int64
 	admitted   atomic.Int64
+	// keysAbandoned is set once a turn has gone without a key.
+	keysAbandoned atomic.Bool
 
 	// stopping ends when Close begins or the store fails.
 	stopping context.Context
@@ -99,7 +106,7 @@ type Engine struct {
 // Open starts an engine on a store, which it then owns.
 func Open(ctx context.Context, c Config) (*Engine, error) {
 	e := &Engine{
-		Node: c.Node, Store: c.Store, Clock: c.Clock, Dispatcher: c.Dispatcher, wiring: c.Wiring,
+		Node: c.Node, App: c.Node.App, Store: c.Store, Clock: c.Clock, Dispatcher: c.Dispatcher, wiring: c.Wiring,
 		admission: semaphore.NewWeighted(c.AdmitBytes), admitBytes: c.AdmitBytes, done: make(chan struct{}),
 	}
 	if e.Dispatcher == nil {
@@ -148,11 +155,12 @@ func (e *Engine) assemble(c Config) {
 		c.Fabric = newEmbedded
 	}
 	e.Fabric = c.Fabric(e)
+	e.connectKeys()
 }
 
 // NewPartition returns a partition for the fabric to run.
 func (e *Engine) NewPartition(p keys.Partition, log commit.Log, transport delivery.Transport, d dispatch.Dispatcher) *partition.Partition {
-	config := e.config
+	config, log := e.config, commit.Log(keyedLog{log, e})
 	config.Commit, config.Transport, config.Dispatcher = log, transport, d
 	if e.wiring.Log != nil {
 		config.Commit = e.wiring.Log(log)
@@ -169,6 +177,7 @@ func (e *Engine) Learn(documents ...*storepb.Document) {
 	defer e.documents.Unlock()
 	old := e.Catalog.Load()
 	if next := old.With(documents...); next != old {
+		e.Keys.Learn(next.Erasures()) // First, so that an actor which is loaded under this state reads under it too.
 		e.Catalog.Store(next)
 		close(old.Superseded)
 		e.wakeAll()

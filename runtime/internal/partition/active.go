@@ -24,6 +24,8 @@ type activeSet struct {
 	byUse *list.List
 	bytes int
 	turns uint64
+	// erasures is how many had begun before any of the actors was loaded.
+	erasures uint64
 	// sweep is when idle actors are next looked for.
 	sweep    int64
 	props    *actor.Props
@@ -66,6 +68,7 @@ func newActiveSet(p *Partition) activeSet {
 
 // tell gives a stream's actor one turn.
 func (s *activeSet) tell(m *storepb.Message) turn.Result {
+	s.forgetErased()
 	stream := turn.Stream(m.To)
 	r := s.byStream[stream]
 	if r == nil {
@@ -113,6 +116,7 @@ func (s *activeSet) passivate(r *resident) {
 
 // passivateIdle passivates those that have not been used since the sweep before, and returns the time of the next.
 func (s *activeSet) passivateIdle() int64 {
+	s.forgetErased()
 	now := s.p.env.Now
 	if now >= s.sweep {
 		for s.byUse.Len() > 0 && nanos.Add(s.oldest().used, s.p.PassivateAfter) <= now {
@@ -124,4 +128,13 @@ func (s *activeSet) passivateIdle() int64 {
 		s.sweep = nanos.Add(now, s.p.PassivateAfter)
 	}
 	return s.sweep
+}
+
+// forgetErased passivates every actor once an erasure has begun, since any state may hold a plain copy.
+func (s *activeSet) forgetErased() {
+	if begun := s.p.Catalog.Load().Erasures().GetBegun(); begun != s.erasures {
+		for s.erasures = begun; s.byUse.Len() > 0; {
+			s.passivate(s.oldest())
+		}
+	}
 }

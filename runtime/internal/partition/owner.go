@@ -23,6 +23,9 @@ func (p *Partition) measure() {
 	p.drained.Store(p.waiting.closing && p.sealed == nil && !p.open.wanted && len(p.waiting.tasks) == 0 && p.attempts == 0)
 }
 
+// Number returns which partition it is.
+func (p *Partition) Number() keys.Partition { return p.env.W.Partition() }
+
 // ActiveActors counts the actors in memory.
 func (p *Partition) ActiveActors() int { return int(p.activeActors.Load()) }
 

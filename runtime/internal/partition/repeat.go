@@ -11,11 +11,32 @@ import (
 	"github.com/baton/baton/runtime/internal/turn"
 )
 
+const hashSize = 16
+
+// hashOf hashes a message as it is stored, so it confirms no guess at a personal value.
+// If there are any, two more hashes follow: of the rest of the message, and of their keys' IDs.
 func hashOf(e messages.Encoded) []byte {
+	if !messages.HasSealed(e.Data) {
+		return digest(e.Type, e.Data)
+	}
+	rest, keyIDs := messages.SplitSealed(e.Data)
+	return slices.Concat(digest(e.Type, e.Data), digest(e.Type, rest), digest("", keyIDs))
+}
+
+func digest(name string, data []byte) []byte {
 	h := sha256.New()
-	h.Write([]byte(e.Type + "\x00"))
-	h.Write(e.Data)
-	return h.Sum(nil)[:16]
+	h.Write([]byte(name + "\x00"))
+	h.Write(data)
+	return h.Sum(nil)[:hashSize]
+}
+
+// sameHash leaves personal values out if an erasure has come between the two, since they can no longer be compared.
+func sameHash(a, b []byte) bool {
+	const keys = 2 * hashSize
+	if len(a) > keys && len(b) > keys && !bytes.Equal(a[keys:], b[keys:]) {
+		return bytes.Equal(a[hashSize:keys], b[hashSize:keys])
+	}
+	return bytes.Equal(a, b)
 }
 
 // remember returns the row of an idempotency key, less its answer. It describes the message in its newest form, which any other
@@ -36,14 +57,14 @@ func (p *Partition) repeats(m *storepb.Message, first *storepb.Remembered) bool 
 	if p.App.Shapes[first.Type] == first.Shape {
 		e, err := c.As(now, first.Type)
 		lossy := now.Type != first.Type && slices.Contains(c.Downcasts(now.Type), first.Type)
-		if same := bytes.Equal(hashOf(e), first.Hash); same || err == nil && !lossy {
+		if same := sameHash(hashOf(e), first.Hash); same || err == nil && !lossy {
 			return same
 		}
 	}
 	if a := first.Answer; a.GetFailure() == nil && a.GetFirst() <= a.GetSeq() {
 		for r := range journal.Records(p.env.W, turn.Stream(m.To), journal.Seq(a.GetFirst()), journal.Ascending) {
 			recorded := r.Seq == journal.Seq(a.GetFirst()) && r.Kind == journal.Kind(m.Record.Kind)
-			return !recorded || bytes.Equal(p.currentHash(r.Encoded), p.currentHash(now))
+			return !recorded || sameHash(p.currentHash(r.Encoded), p.currentHash(now))
 		}
 	}
 	return true

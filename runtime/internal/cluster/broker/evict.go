@@ -58,7 +58,11 @@ func (b *Broker) Evict(ctx context.Context, log *jetlog.Log, name string, up boo
 func replicatedWithout(ctx context.Context, log *jetlog.Log, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	for _, stream := range log.Names.Streams() {
+	streams, err := log.Streams(ctx)
+	if err != nil {
+		return err
+	}
+	for _, stream := range streams {
 		info, err := log.Info(ctx, stream)
 		if err != nil {
 			return err

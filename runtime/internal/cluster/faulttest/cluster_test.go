@@ -188,7 +188,7 @@ func (c *cluster) awaitWhole() (status api.Cluster) {
 	c.tb.Helper()
 	for _, n := range c.members {
 		status = c.awaitStatus("the cluster to be whole", n, func(s api.Cluster) bool {
-			return len(s.Members) == len(c.members) && len(s.Streams) == 3 &&
+			return len(s.Members) == len(c.members) && len(s.Streams) == 4 &&
 				all(s.Members, func(m api.Member) bool { return m.Up && m.Started && m.Owns > 0 }) &&
 				all(s.Partitions, func(p api.Partition) bool { return len(p.Placed) == 3 && len(p.Ready) == 3 && p.Owner == p.Placed[0] }) &&
 				all(s.Streams, func(l api.LogStream) bool { return l.Leader != "" && len(l.Current) == 2 && len(l.Behind) == 0 })

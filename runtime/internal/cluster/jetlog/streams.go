@@ -137,7 +137,7 @@ func (l *Log) Fence(ctx context.Context, token string) error {
 	if _, err := l.js.Publish(ctx, l.Names.chunks("fence"), []byte(token)); err != nil {
 		return fmt.Errorf("the checkpoints: %w", err)
 	}
-	return nil
+	return l.fenceKeys(ctx)
 }
 
 // Info returns the state and the replicas of one of the cluster's streams.

@@ -101,7 +101,10 @@ func (m *Member) Quorate() bool {
 
 // Streams implements engine.Admin. A bucket that does not answer is listed without a leader.
 func (m *Member) Streams(ctx context.Context) (streams []engine.StreamStatus, err error) {
-	for _, name := range m.Log.Names.Streams() {
+	listing, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	names, _ := m.Log.Streams(listing) // Only those of the keys can be missing.
+	for _, name := range names {
 		s, err := m.stream(ctx, name)
 		if err != nil && name == m.Log.Names.Log() {
 			return nil, err

@@ -33,6 +33,7 @@ type Config struct {
 	Name      string
 	Log       *jetlog.Log
 	Placement *storepb.Placement
+	KeyStore  journal.Keys
 	// Timeout bounds how long a request waits for an owner to take it.
 	Timeout time.Duration
 	// LogBytes is the size up to which the log may always grow before it is trimmed.
@@ -128,6 +129,9 @@ func (m *Member) newPartition(ctx context.Context, p keys.Partition, log commit.
 	}
 	return m.engine.NewPartition(p, log, m, d), nil
 }
+
+// Keys implements engine.Keeper.
+func (m *Member) Keys() journal.Keys { return m.KeyStore }
 
 // Local implements engine.Fabric.
 func (m *Member) Local() (owned []*partition.Partition) {
