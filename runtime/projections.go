@@ -233,13 +233,16 @@ func (n *Node) AwaitProjection(ctx context.Context, name string, version int) (e
 	return cmp.Or(waited, err)
 }
 
-// ResumeProjection has a stopped version try its event again. With skip it passes over that event, now and in every rebuild.
-func (n *Node) ResumeProjection(ctx context.Context, name string, version int, skip bool) error {
+// ResumeProjection has a stopped version try its event again. If skip is that event's ID, the version passes over it,
+// now and in every rebuild.
+func (n *Node) ResumeProjection(ctx context.Context, name string, version int, skip string) error {
 	return n.editProjection(ctx, name, version, func(_ *storepb.Catalog, id app.ProjectionName, v *storepb.ProjectionVersion) error {
 		switch s := stoppageOf(v); {
-		case !skip:
-		case s == nil:
-			return fault.Conflict.Errorf("%s is not stopped, so it has no event to skip", id)
+		case skip == "":
+		case slices.Contains(v.Skipped, skip):
+			return nil
+		case s.GetEvent() != skip:
+			return fault.Conflict.Errorf("%s is not stopped at the event %.200q, so it cannot skip that one", id, skip)
 		case len(v.Skipped) >= maxSkipped:
 			return fault.Conflict.Errorf("%s has skipped %d events, which is the limit: mend its fold", id, maxSkipped)
 		default:

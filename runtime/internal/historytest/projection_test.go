@@ -85,7 +85,7 @@ func (both) TestANewVersionBuildsBesideTheOldAndTheNameSwitchesBothWays(t suite.
 	f.Equal(uint64(3001), f.standing(v2).Build.Total)
 
 	open.Store(true)
-	f.NoError(f.ResumeProjection(f.ctx, "by-tag", 2, false))
+	f.NoError(f.ResumeProjection(f.ctx, "by-tag", 2, ""))
 	receipts := f.submit(entry("a", "food", 1))
 	f.built(v2)
 	f.Equal([]int{3002, -3002}, []int{f.row(v1, "food", receipts...).Total, f.row(v2, "food", receipts...).Total})
@@ -181,11 +181,11 @@ func (both) TestAFailedFoldStopsAtItsEventUntilItIsResumed(t suite.T) {
 		f.Contains(strings.Join(warnings, "\n"), "account/a/3")
 		f.ErrorIs(f.Truncate(f.ctx, stream("a"), 4), runtime.ErrTryAgain, "it has yet to fold those events")
 
-		f.NoError(f.ResumeProjection(f.ctx, "failing", 1, false))
+		f.NoError(f.ResumeProjection(f.ctx, "failing", 1, ""))
 		_, err = v.Get(f.ctx, f.Node, "food", receipts...)
 		f.ErrorIs(err, projection.ErrStopped)
 		broken.Store(false)
-		f.NoError(f.ResumeProjection(f.ctx, "failing", 1, false))
+		f.NoError(f.ResumeProjection(f.ctx, "failing", 1, ""))
 		f.Equal(f.row(sound, "food"), f.row(v, "food", receipts...))
 	}
 }
@@ -195,11 +195,11 @@ func (both) TestASkippedEventStaysSkippedInARebuild(t suite.T) {
 	broken.Store(true)
 	v := failing(broken, false)
 	f := start(t, account(), v)
-	f.ErrorIs(f.ResumeProjection(f.ctx, "failing", 1, true), runtime.ErrConflict)
+	f.ErrorIs(f.ResumeProjection(f.ctx, "failing", 1, "account/a/2"), runtime.ErrConflict)
 	receipts := f.submit(entry("a", "food", 1, 13, 100))
 	_, err := v.Get(f.ctx, f.Node, "food", receipts...)
 	f.ErrorIs(err, projection.ErrStopped)
-	f.NoError(f.ResumeProjection(f.ctx, "failing", 1, true))
+	f.NoError(f.ResumeProjection(f.ctx, "failing", 1, "account/a/2"))
 	f.Equal(101, f.row(v, "food", receipts...).Total)
 	f.NoError(f.RebuildProjections(f.ctx, "test.Booked"))
 	f.built(v)
