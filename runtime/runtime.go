@@ -120,7 +120,7 @@ func Open(ctx context.Context, definitions App, c Config) (*Node, error) {
 	if c.Cluster == nil {
 		store, err = journal.Open(c.Dir, options)
 	} else {
-		store, fabric, err = c.Cluster.Join(ctx, c.Dir, options)
+		store, fabric, err = c.Cluster.Join(ctx, c.Dir, options, engine.CheckOf(compiled))
 	}
 	if err != nil {
 		return nil, err

@@ -69,17 +69,27 @@ func TestABuildThatWouldDropStateFieldsOwnsNothing(t *testing.T) {
 	}
 }
 
-func TestANewNodeWhoseBuildLacksARunningProcessIsRefused(t *testing.T) {
-	s, ids := running(t), numbered("j", 24)
-	s.command("n1", ids, Open{"open"})
-	err := s.open("n4", build(runtime.App{counter.Entity}))
-	s.ErrorIs(err, runtime.ErrIncompatible)
-	s.ErrorContains(err, "job 1: it has 24 live instances")
-	s.publish("n1", ids, func(id string) any { return Note{id, "note"} })
-	s.saw("n1", ids, "open", "note")
-	s.ErrorContains(err, "remove", "it has become a member by then")
-	s.NoError(s.node("n1").RemoveMember(s.ctx, "n4"))
-	s.awaitBalance(founders()...)
+func TestANewNodeThatIsRefusedForItsBuildIsNoMember(t *testing.T) {
+	t.Parallel()
+	for name, start := range map[string]func(*testing.T, ...change) *site{
+		"outside NATS":  running,
+		"embedded NATS": func(t *testing.T, _ ...change) *site { return newSite(t).found() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, ids := start(t), numbered("j", 24)
+			s.command("n1", ids, Open{"open"})
+			s.refused(runtime.ErrIncompatible, "job 1: it has 24 live instances", "n4", build(runtime.App{counter.Entity}))
+			s.Len(s.status("n1").Members, 3)
+			s.stop("n3", "n2") // Had it joined JetStream's own group, two nodes would be no quorum.
+			s.start("n2")
+			s.publish("n1", ids, func(id string) any { return Note{id, "note"} })
+
+			s.start("n3")
+			s.start("n4")
+			s.awaitBalance("n1", "n2", "n3", "n4")
+			s.saw("n4", ids, "open", "note")
+		})
+	}
 }
 
 // Jobs send to the counter "total", whose partition is on the node that loses the entity.

@@ -73,7 +73,7 @@ func (j *joining) embed(ctx context.Context) error {
 	}
 	j.undo = append(j.undo, func() { _ = lock.Close() })
 
-	founders, err := broker.Probe(ctx, config, j.hello.Load())
+	founders, err := broker.Probe(ctx, config, j.hello.Load(), j.visit)
 	if err == nil && founders != nil {
 		err = j.chooseFounder(founders)
 	}

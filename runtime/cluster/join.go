@@ -30,6 +30,7 @@ type joining struct {
 	Config
 	dir     string
 	options journal.Options
+	check   engine.Check
 	logger  *slog.Logger
 	names   jetlog.Names
 
@@ -49,9 +50,9 @@ type joining struct {
 }
 
 // Join is for package runtime.
-func (c *Cluster) Join(ctx context.Context, dir string, o journal.Options) (*journal.Store, func(*engine.Engine) engine.Fabric, error) {
+func (c *Cluster) Join(ctx context.Context, dir string, o journal.Options, check engine.Check) (*journal.Store, func(*engine.Engine) engine.Fabric, error) {
 	o.Member, o.FS = true, cmp.Or(o.FS, vfs.Default)
-	j := &joining{Config: c.config, dir: dir, options: o, logger: o.Logger, names: jetlog.Names(c.config.Namespace)}
+	j := &joining{Config: c.config, dir: dir, options: o, check: check, logger: o.Logger, names: jetlog.Names(c.config.Namespace)}
 	err := j.Check()
 	for _, step := range []func(context.Context) error{j.findStore, j.connect, j.findCluster, j.findKeys, j.enrol} {
 		if err == nil {
@@ -180,6 +181,9 @@ func (j *joining) enrol(ctx context.Context) error {
 		return broker.OtherPartitions(hello.Partitions, partitions)
 	case j.broker != nil && slices.Contains(j.table.Removed, j.Name) || hello.Member && !placement.Has(j.table, j.Name):
 		return fault.Conflict.Errorf("the node %s has been removed from the cluster: to add it again, give it a new name and an empty directory", j.Name)
+	}
+	if err := j.visitOutside(ctx); err != nil {
+		return err
 	}
 	err := j.retry(ctx, "the placement to be stored", func(ctx context.Context) error {
 		if hello.StoreId != "" && !hello.Member {

@@ -64,6 +64,7 @@ func TestARemovedNodeStopsAndIsRefusedUntilItIsEmptied(t *testing.T) {
 	s.NoError(s.node("n1").RemoveMember(s.ctx, "n3"))
 	s.eventually("the node to stop", func() bool { return s.node("n3").Err() != nil })
 	s.ErrorContains(s.node("n3").Close(), "has been removed")
+	s.NotContains(s.node("n3").Err().Error(), "failed")
 	s.refused(runtime.ErrConflict, "has been removed", "n3")
 	s.count("n2")
 

@@ -22,15 +22,16 @@ import (
 
 // facts reads the store for a deployment.
 type facts struct {
-	ctx    context.Context
-	engine *Engine
-	err    error
+	ctx        context.Context
+	partitions int
+	read       Reader
+	err        error
 }
 
 func (f *facts) each(read func(journal.View)) {
-	for _, p := range f.engine.Store.AllPartitions() {
+	for p := range keys.Partition(f.partitions) {
 		if f.err == nil {
-			f.err = f.engine.Read(f.ctx, p, func(v journal.View) error {
+			f.err = f.read(f.ctx, p, func(v journal.View) error {
 				read(v)
 				return nil
 			})
@@ -123,7 +124,7 @@ func (e *Engine) deploy(ctx context.Context) (revived []keys.Version, err error)
 		return nil, err
 	}
 	err = e.UpdateCatalog(ctx, func(c *storepb.Catalog) (err error) {
-		f := &facts{ctx: ctx, engine: e}
+		f := &facts{ctx: ctx, partitions: e.Partitions, read: e.Read}
 		self, members := e.Fabric.Builds()
 		revived, err = catalog.Deploy(c, e.App, f)
 		catalog.Enter(c, e.App, self, members)

@@ -4,6 +4,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"math/rand/v2"
 	"sync"
@@ -218,7 +219,9 @@ func (e *Engine) supervise() error {
 	case <-e.Dispatcher.Close():
 	case <-e.Store.Failed():
 	}
-	if err := e.Store.Err(); err != nil {
+	if err := e.Store.Err(); dismissed(err) {
+		e.Log.Warn("the node stops", "cause", err)
+	} else if err != nil {
 		e.Log.Error("the node has failed", "error", err)
 	}
 	err := e.Store.Close()
@@ -240,7 +243,9 @@ func (e *Engine) Done() <-chan struct{} { return e.done }
 
 // Err returns why the node has stopped or is stopping, or nil.
 func (e *Engine) Err() error {
-	if err := e.Store.Err(); err != nil {
+	if err := e.Store.Err(); dismissed(err) {
+		return fault.Closed.Errorf("the node has stopped: %w", err)
+	} else if err != nil {
 		return fault.Closed.Errorf("the node has failed: %w", err)
 	}
 	if e.stopping.Err() != nil {
@@ -248,6 +253,9 @@ func (e *Engine) Err() error {
 	}
 	return nil
 }
+
+// dismissed reports whether a node has stopped for having no place in its cluster, which is no failure of its own.
+func dismissed(cause error) bool { return errors.Is(cause, fault.Conflict) }
 
 // ActiveActors counts the actors in memory.
 func (e *Engine) ActiveActors() (n int) {

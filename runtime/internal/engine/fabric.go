@@ -14,7 +14,8 @@ import (
 // Cluster is the way into a cluster. Package cluster makes one.
 type Cluster interface {
 	// Join opens the node's store as a member's, and returns it with the function that connects an engine.
-	Join(ctx context.Context, dir string, o journal.Options) (*journal.Store, func(*Engine) Fabric, error)
+	// A new node first runs check on the running cluster.
+	Join(ctx context.Context, dir string, o journal.Options, check Check) (*journal.Store, func(*Engine) Fabric, error)
 }
 
 // Fabric runs a node's partitions, and takes requests and reads to whichever node owns theirs.

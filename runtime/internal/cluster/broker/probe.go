@@ -29,7 +29,8 @@ const (
 //
 // If a cluster is to be founded it returns all the founders, this node among them. That takes every peer, and none
 // that is a member already. A node that has lost JetStream's files waits until the others have committed without it.
-func Probe(ctx context.Context, c Config, self *storepb.Hello) (founders []*storepb.Hello, err error) {
+// If a member is running, visit has the last word.
+func Probe(ctx context.Context, c Config, self *storepb.Hello, visit func(context.Context, *nats.Conn) error) (founders []*storepb.Hello, err error) {
 	b, err := start(c, false)
 	if err != nil {
 		return nil, err
@@ -55,6 +56,8 @@ func Probe(ctx context.Context, c Config, self *storepb.Hello) (founders []*stor
 			return nil, err
 		case founds:
 			return append(slices.Collect(maps.Values(p.others)), self), nil
+		case waitsFor == "" && p.running > 0:
+			return nil, visit(ctx, conn)
 		case waitsFor == "":
 			return nil, nil
 		case ctx.Err() != nil:
@@ -108,6 +111,8 @@ type probe struct {
 	wiped  bool
 	began  time.Time
 	others map[string]*storepb.Hello
+	// running counts the members among the others that have started JetStream.
+	running int
 }
 
 func (p *probe) ask(ctx context.Context) error {
@@ -150,6 +155,7 @@ func (p *probe) decide(ctx context.Context) (waitsFor string, founds bool, err e
 			kin++
 		}
 	}
+	p.running = running
 	alone := len(p.others) == 0 && time.Since(p.began) > solitude
 	switch refusal := p.log.refusal.Load(); {
 	case alone && refusal != nil:
