@@ -9,7 +9,7 @@ MODULES := . bench
 # $(call each,COMMAND) runs COMMAND in every module, and stops at the first failure.
 each = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
 
-.PHONY: help demo cluster build test check check-format lint vet check-tidy check-generated generate fmt bench bench-scale
+.PHONY: help demo cluster build test chaos check check-format lint vet check-tidy check-generated generate fmt bench bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -25,6 +25,18 @@ build: ## Write bin/baton, the node and its commands, with the shop example
 
 test: ## Run all tests (needs only Go)
 	go test ./...
+
+MODE   := faults
+ROUNDS := 11
+SEED   := 0
+FAULTS :=
+TIME   := 20m
+chaos_faults = -run '^TestChaos$$' -rounds $(ROUNDS) -seed $(SEED) -faults '$(FAULTS)'
+chaos_soak   = -run '^TestSoak$$' -soak $(TIME)
+
+chaos: ## Strike a cluster under load with faults, or soak it (Linux; settings: docs/chaos.md)
+	@mkdir -p bin
+	go test ./runtime/internal/cluster/faulttest -v -count 1 -timeout 0 -artifacts -outputdir $(CURDIR)/bin $(or $(chaos_$(MODE)),$(error MODE is faults or soak))
 
 check: check-format lint vet check-tidy check-generated ## Check format, lint, vet, tidiness and generated code, then test with the race detector
 	$(call each,go test -race ./...)

@@ -31,7 +31,9 @@ const (
 type cluster struct {
 	binary, calls string
 	flags         []string
-	nodes         []*node
+	// token is that of the HTTP API, which needs one off loopback.
+	token string
+	nodes []*node
 	// outside is nil if each node embeds NATS.
 	outside *outside
 	// members is the nodes that have been started and not removed.
@@ -64,8 +66,10 @@ func (c *cluster) found() {
 }
 
 // enter gives the cluster to a scenario.
-func (c *cluster) enter(tb testing.TB) {
-	ctx, cancel := context.WithTimeout(tb.Context(), patience)
+func (c *cluster) enter(tb testing.TB) { c.enterFor(tb, patience) }
+
+func (c *cluster) enterFor(tb testing.TB, most time.Duration) {
+	ctx, cancel := context.WithTimeout(tb.Context(), most)
 	tb.Cleanup(cancel)
 	c.tb, c.ctx = tb, ctx
 }
@@ -75,6 +79,7 @@ func (c *cluster) connect(o client.Options, nodes ...*node) *client.Client {
 	for _, n := range nodes {
 		urls = append(urls, n.url())
 	}
+	o.Token = c.token
 	to, err := client.New(strings.Join(urls, ","), o)
 	require.NoError(c.tb, err)
 	c.tb.Cleanup(to.Close)
@@ -133,10 +138,14 @@ func (c *cluster) stop(n *node) {
 // remove takes a node out for good. One that is up must then stop by itself.
 func (c *cluster) remove(n *node) {
 	c.tb.Helper()
+	wasUp := n.running()
 	c.members = c.others(n)
 	_, err := c.direct(c.members[0]).RemoveMember(c.ctx, n.name)
 	require.NoError(c.tb, err, "removing %s", n.name)
-	c.awaitExit(n)
+	if c.awaitExit(n); wasUp {
+		require.Contains(c.tb, string(n.lastLogLines()), "has been removed")
+		require.Zero(c.tb, logged("the node has failed", n))
+	}
 }
 
 func (c *cluster) awaitExit(n *node) {

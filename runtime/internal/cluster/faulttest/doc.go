@@ -3,4 +3,6 @@
 //
 //	go test -v ./runtime/internal/cluster/faulttest
 //	go test -run - -bench Stall -benchtime 5x ./runtime/internal/cluster/faulttest
+//
+// TestChaos and TestSoak run only when asked for, as docs/chaos.md describes.
 package faulttest

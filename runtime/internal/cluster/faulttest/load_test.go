@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/journal/keys"
+	"github.com/baton/baton/messages"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
 	"github.com/baton/baton/runtime/client"
@@ -182,12 +183,17 @@ func (l *load) runErrands() {
 
 func (l *load) begin(id string, reportsTo keys.Partition, nap time.Duration) {
 	begin := app.Begin{Tally: tallyIn(reportsTo, "errands"), Millis: int(nap.Milliseconds())}
-	if l.insist(func() error {
-		_, err := l.via.Send(l.ctx, id, begin, client.IdempotencyKey(id))
-		return err
-	}) {
+	if l.send(id, begin) {
 		l.ledger.begin(id, begin.Tally)
 	}
+}
+
+// send sends the one command that a stream gets from outside, and reports whether that has succeeded.
+func (l *load) send(id string, command messages.Named) bool {
+	return l.insist(func() error {
+		_, err := l.via.Send(l.ctx, id, command, client.IdempotencyKey(id))
+		return err
+	})
 }
 
 // countWithoutKeys sends each mark once. Only the nodes themselves can keep it from being repeated when they resend it,

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -32,6 +33,10 @@ type node struct {
 	name, dir, logFile    string
 	http, route, services string
 	build                 int
+	// wrapper is a command that becomes the node's program, if it needs one.
+	wrapper []string
+	// mayFail is set while the node has a fault that it may stop for.
+	mayFail bool
 
 	process *exec.Cmd
 	exited  chan struct{}
@@ -57,7 +62,8 @@ func (n *node) launch(tb testing.TB, binary, calls string, args ...string) {
 	log, err := os.OpenFile(n.logFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	require.NoError(tb, err)
 	defer log.Close() //nolint:errcheck // Only the node writes to it.
-	process := exec.Command(binary, append([]string{"serve", "--data", n.dir, "--http", n.http, "--cache-size", "16MiB"}, args...)...)
+	command := slices.Concat(n.wrapper, []string{binary, "serve", "--data", n.dir, "--http", n.http, "--cache-size", "16MiB"}, args)
+	process := exec.Command(command[0], command[1:]...)
 	process.Stderr = log
 	process.Env = []string{
 		app.EnvBuild + "=" + strconv.Itoa(n.build), app.EnvCalls + "=" + calls,
@@ -117,7 +123,7 @@ func (n *node) lastLogLines() []byte {
 	return bytes.Join(lines[max(len(lines)-30, 0):], nil)
 }
 
-// failed reports whether the process has exited with an error, which a signal is not.
+// failed reports whether the process has exited with an error that was not expected. A signal is none.
 func (n *node) failed() bool {
-	return n.process != nil && !n.running() && n.process.ProcessState.ExitCode() > 0
+	return !n.mayFail && n.process != nil && !n.running() && n.process.ProcessState.ExitCode() > 0
 }

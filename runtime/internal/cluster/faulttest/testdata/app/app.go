@@ -10,7 +10,7 @@ import (
 
 // The variables that the node program reads.
 const (
-	// EnvBuild is the highest version of the errand that the node has: 1 or 2.
+	// EnvBuild is the highest version of the errand that the node has, 1 or 2, or is WithBank.
 	EnvBuild = "FAULTTEST_BUILD"
 	// EnvCalls is the file in which each attempt of a call leaves a line: the errand's ID and the idempotency key.
 	EnvCalls = "FAULTTEST_CALLS"
@@ -22,11 +22,17 @@ const (
 	Errand = "errand"
 )
 
-// Build returns the app with the errand's versions up to one.
-func Build(version int) runtime.App {
+// WithBank is the build that has the errand's first version, and the bank.
+const WithBank = 3
+
+// Build returns one of the builds.
+func Build(number int) runtime.App {
 	app := runtime.App{household.Entity, tally, errandV1}
-	if version > 1 {
+	switch number {
+	case 2:
 		app = append(app, errandV2, errandV1ToV2)
+	case WithBank:
+		app = append(app, bank()...)
 	}
 	return app
 }
