@@ -26,7 +26,10 @@ func Ask[E any](ctx context.Context, n *Node, id string, command any, options ..
 	if _, err := n.Send(ctx, id, command, append(slices.Clip(options), UntilEvent(name, &answer))...); err != nil {
 		return event, err
 	}
-	return messages.Decode[E](answer)
+	if event, err = messages.Decode[E](answer); errors.Is(err, fault.KeysAway) { // Its own code would say that nothing was done.
+		err = fault.UnknownOutcome.Errorf("cannot read the answer (%s): retry under the same idempotency key", err.Error())
+	}
+	return event, err
 }
 
 // Await returns the first event E that a stream emitted after a sequence, however long ago, or waits for it.

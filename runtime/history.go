@@ -133,6 +133,9 @@ func (n *Node) chooses(s EventSearch, r journal.Record) (bool, error) {
 		t = messages.TypeOf[jsontext.Value]()
 	}
 	text, err := t.JSON(r.Encoded)
+	if err == nil {
+		text, err = n.Context().Reveal(text)
+	}
 	return err == nil && hasFields(text, s.Where), err
 }
 

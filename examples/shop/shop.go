@@ -6,6 +6,7 @@ import (
 
 	"github.com/baton/baton/examples/shop/checkout"
 	"github.com/baton/baton/examples/shop/counter"
+	"github.com/baton/baton/examples/shop/customer"
 	"github.com/baton/baton/examples/shop/fraud"
 	"github.com/baton/baton/examples/shop/fulfil"
 	"github.com/baton/baton/examples/shop/household"
@@ -19,7 +20,7 @@ import (
 
 // App is the whole shop. On a new store, fulfil and payment start on version 2 until version 1 is promoted.
 var App = runtime.App{
-	household.Entity, counter.Entity, orders.Entity, checkout.Process,
+	household.Entity, counter.Entity, customer.Entity, orders.Entity, checkout.Process,
 	fulfil.V1, fulfil.V2, fulfil.V1ToV2,
 	payment.V1, payment.V2, payment.V1ToV2, payment.V2ToV1,
 	reports.Bags,

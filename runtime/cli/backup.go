@@ -114,19 +114,25 @@ func (s *session) restore() *cobra.Command {
 		Use: "restore FILE", Args: cobra.ExactArgs(1),
 		Short: "Make a store from a backup, in an empty directory",
 		Long: `Make a store from a backup. The directory must be empty or absent. A backup that is cut or
-damaged is refused, and leaves nothing behind. FILE may be - for standard input.`,
-		Example: "baton restore monday.baton --data ./restored",
+damaged is refused, and leaves nothing behind. FILE may be - for standard input.
+A backup has the keys of personal data that were live then: give --erasures, or those erased since come back.`,
+		Example: "baton restore monday.baton --data ./restored --erasures erasures.jsonl",
 	}
+	list := cmd.Flags().String("erasures", "", "leave out the keys in this `file`, from 'erasures --json'")
 	var dir string
 	dataFlag(cmd, &dir)
 	return action(cmd, func(ctx context.Context, args []string) error {
+		erased, err := s.readErasures(*list)
+		if err != nil {
+			return err
+		}
 		file, size, err := s.open(args[0])
 		if err != nil {
 			return err
 		}
 		defer file.Close()
 		bar, done := s.bar("restoring", size, true)
-		err = runtime.Restore(ctx, io.TeeReader(file, meter{bar}), dir, nil)
+		err = runtime.Restore(ctx, io.TeeReader(file, meter{bar}), dir, nil, erased...)
 		if done(); err != nil {
 			return err
 		}

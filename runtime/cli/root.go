@@ -44,6 +44,7 @@ baton rollout start payment 1 2`,
 	group(root, "Look:", s.inspect(), s.list(), s.search(), s.history(), s.correlation(), s.processes(), s.diagram(), s.throughput(), s.problems(), s.causes())
 	group(root, "Mend:", s.retry(), s.dismiss(), s.resume(), s.skip(), s.terminate(), s.moveTimer())
 	group(root, "Change versions:", s.promote(), s.preview(), s.rollout(), s.rollback())
+	group(root, "Erase personal data:", s.erase(), s.erasures(), s.keys())
 	root.AddCommand(s.version())
 	s.finish(root)
 	return root

@@ -55,10 +55,9 @@ func (q *request) linger() {
 
 // send writes a whole answer.
 func (q *request) send(out any) error {
-	text, err := wire.Marshal(out)
+	text, err := q.marshal(out)
 	if err != nil {
-		// Not Failed, which would say that a command's turn was discarded.
-		return fault.UnknownOutcome.Errorf("cannot encode the answer: %w", err)
+		return err
 	}
 	q.reply(cmp.Or(q.status, http.StatusOK), mediaJSON, text)
 	return nil

@@ -157,9 +157,9 @@ func (h *Handler) cloudInput(c cloudEvent, e envelope) (runtime.Input, error) {
 func (h *Handler) cloudData(t *messages.Type, c cloudEvent) (any, error) {
 	switch media := mediaType(c.ContentType); {
 	case c.Data != nil:
-		return h.parse(t, c.Data)
+		return h.parse(t, c.Data, c.Subject)
 	case media != "application/protobuf" && media != "application/x-protobuf":
-		return h.parse(t, c.Binary)
+		return h.parse(t, c.Binary, c.Subject)
 	case int64(len(c.Binary)) > h.options.maxMessage():
 		return nil, fault.TooLarge.Errorf("the %s has more than %d bytes", t.Name, h.options.maxMessage())
 	}

@@ -62,7 +62,8 @@ func (h *Handler) eventType(name string) (*messages.Type, error) {
 }
 
 // parse returns the message that JSON from outside holds. Only a type with no fields may come with none.
-func (h *Handler) parse(t *messages.Type, text []byte) (any, error) {
+// A personal value that has no other subject belongs to the ID that the message goes to.
+func (h *Handler) parse(t *messages.Type, text []byte, to string) (any, error) {
 	text, err := wire.Clean(text)
 	switch {
 	case err != nil:
@@ -74,7 +75,11 @@ func (h *Handler) parse(t *messages.Type, text []byte) (any, error) {
 	case len(text) == 0 || string(text) == "null":
 		return nil, fault.Invalid.Errorf("the %s is missing: send a JSON object", t.Name)
 	}
-	return t.ParseJSON(text)
+	message, err := t.ParseJSON(text)
+	if err != nil {
+		return nil, err
+	}
+	return h.node.Context().Attribute(message, to), nil
 }
 
 func hasFields(t *messages.Type) bool {

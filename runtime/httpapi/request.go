@@ -67,8 +67,8 @@ func (q *request) parseQuery() (err error) {
 			return fault.Invalid.Errorf("the parameter %s is given twice", name)
 		}
 	}
-	if !q.query.Has("wait") {
-		return nil
+	if err := q.checkPersonal(); err != nil || !q.query.Has("wait") {
+		return err
 	}
 	if q.wait, err = time.ParseDuration(q.query.Get("wait")); err != nil || q.wait < 0 {
 		return fault.Invalid.Errorf("wait is %.60q, and must be a duration such as 30s", q.query.Get("wait"))

@@ -42,6 +42,9 @@ func newRoute(method, path, summary string, serve func(*request) error, params [
 	} else {
 		r.params = append(slices.Clip(params), param{"header", api.HeaderIdempotencyKey, "string", "Makes a repeat of a command, an event or a new rollout harmless."})
 	}
+	if strings.HasPrefix(path, "/v1/") {
+		r.params = append(slices.Clip(r.params), personalParam())
+	}
 	return r
 }
 

@@ -46,7 +46,7 @@ func (h *Handler) sendByType(q *request) (api.Receipt, error) {
 
 // send makes one trip to the node, whose answer brings the events or the status with it.
 func (h *Handler) send(q *request, to journal.Stream, t *messages.Type) (api.Receipt, error) {
-	command, options, err := h.input(q, t)
+	command, options, err := h.input(q, t, to.ID)
 	if err != nil {
 		return api.Receipt{}, err
 	}
@@ -93,12 +93,12 @@ func (h *Handler) send(q *request, to journal.Stream, t *messages.Type) (api.Rec
 }
 
 // input returns the message in a request's body, and the options in its headers.
-func (h *Handler) input(q *request, t *messages.Type) (any, []runtime.Option, error) {
+func (h *Handler) input(q *request, t *messages.Type, to string) (any, []runtime.Option, error) {
 	e, err := envelopeOf(q.r.Header)
 	if err != nil {
 		return nil, nil, err
 	}
-	message, err := h.parse(t, q.body)
+	message, err := h.parse(t, q.body, to)
 	return message, e.options(), err
 }
 
@@ -117,7 +117,7 @@ func (h *Handler) publish(q *request) (api.Receipt, error) {
 	if err != nil {
 		return api.Receipt{}, err
 	}
-	event, options, err := h.input(q, t)
+	event, options, err := h.input(q, t, q.stream().ID)
 	if err != nil {
 		return api.Receipt{}, err
 	}
@@ -173,14 +173,14 @@ func (h *Handler) batchInput(in api.Input, e envelope, place int) (runtime.Input
 		if err != nil {
 			return runtime.Input{}, err
 		}
-		command, err := h.parse(t, in.Data)
+		command, err := h.parse(t, in.Data, in.ID)
 		return runtime.Command(in.ID, command, e.options()...), err
 	}
 	t, err := h.eventType(in.Type)
 	if err != nil {
 		return runtime.Input{}, err
 	}
-	event, err := h.parse(t, in.Data)
+	event, err := h.parse(t, in.Data, in.ID)
 	return runtime.Event(journal.Stream{Name: in.Stream, ID: in.ID}, event, e.options()...), err
 }
 

@@ -56,7 +56,7 @@ func (l listing[T, Item]) write(q *request) error {
 	return q.streamAs(mediaJSON, func() error {
 		out := bufio.NewWriterSize(q, 32<<10) // It keeps its first error for Flush.
 		fmt.Fprintf(out, "{%q:[", l.member)
-		tail, err := l.writeItems(q.ctx, out, limit)
+		tail, err := l.writeItems(q, out, limit)
 		if err != nil && !q.begun {
 			return err
 		}
@@ -65,7 +65,7 @@ func (l listing[T, Item]) write(q *request) error {
 		if l.rest != nil {
 			rest = l.rest(tail)
 		}
-		members, err := wire.Marshal(rest)
+		members, err := q.marshal(rest)
 		if err != nil {
 			return err
 		} else if len(members) > len("{}") {
@@ -78,9 +78,9 @@ func (l listing[T, Item]) write(q *request) error {
 	})
 }
 
-func (l listing[T, Item]) writeItems(ctx context.Context, out *bufio.Writer, limit int) (tail api.Tail, _ error) {
+func (l listing[T, Item]) writeItems(q *request, out *bufio.Writer, limit int) (tail api.Tail, _ error) {
 	written, comma := 0, ""
-	for item, err := range l.items(ctx) {
+	for item, err := range l.items(q.ctx) {
 		if err != nil {
 			return tail, err
 		}
@@ -92,7 +92,7 @@ func (l listing[T, Item]) writeItems(ctx context.Context, out *bufio.Writer, lim
 		} else if tail.Cut {
 			continue
 		}
-		text, err := wire.Marshal(l.show(item))
+		text, err := q.marshal(l.show(item))
 		if err != nil {
 			return tail, err
 		}

@@ -143,6 +143,9 @@ func (p *publisher) publishTurn(t journal.Turn) {
 
 func (p *publisher) publish(e Event) error {
 	text, err := wire.Marshal(e)
+	if err == nil {
+		text, err = p.codec.Reveal(text)
+	}
 	if err != nil || int64(len(text)) > p.conn.MaxPayload() {
 		e.omit()
 		if text, err = wire.Marshal(e); err != nil {

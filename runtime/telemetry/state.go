@@ -21,6 +21,7 @@ const (
 type state struct {
 	node    *runtime.Node
 	cluster clusterState
+	keys    keyState
 
 	up, complete, actors, admitted, disk, problems *prometheus.Desc
 	instances, share, late, skipped                *prometheus.Desc
@@ -36,6 +37,7 @@ func newState(node *runtime.Node) *state {
 		node:             node,
 		up:               desc("up", "1 while the node runs."),
 		cluster:          newClusterState(),
+		keys:             newKeyState(),
 		complete:         desc("scrape_complete", "1 if this scrape could read the instances, rollouts and problems."),
 		actors:           desc("active_actors", "Actors in memory."),
 		admitted:         desc("admitted_bytes", "Commands and events that wait for their commit."),
@@ -52,6 +54,7 @@ func newState(node *runtime.Node) *state {
 
 // Describe implements prometheus.Collector.
 func (s *state) Describe(to chan<- *prometheus.Desc) {
+	s.keys.describe(to)
 	for _, d := range append(s.cluster.descs(),
 		s.up, s.complete, s.actors, s.admitted, s.disk, s.problems, s.instances, s.share, s.late, s.skipped, s.rollouts, s.rolloutInstances,
 	) {
@@ -70,6 +73,7 @@ func (s *state) Collect(to chan<- prometheus.Metric) {
 	to <- gauge(s.actors, stats.ActiveActors)
 	to <- gauge(s.admitted, stats.AdmittedBytes)
 	to <- gauge(s.disk, stats.DiskBytes)
+	s.keys.collect(s.node.KeyStatus(), to)
 
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
