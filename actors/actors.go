@@ -29,6 +29,7 @@ func Define[S any](name string, rules ...Rule[S]) *Entity[S] {
 		Commands: map[string]*machine.Decider{}, Events: map[string]*machine.Applier{},
 	}
 	e.ShapeHash = e.State.ShapeHash()
+	e.Shape, _ = e.State.Shape() // Open reports its faults.
 	for _, r := range rules {
 		err := errors.New("a rule is the zero Rule")
 		if r.add != nil {

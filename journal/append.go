@@ -10,6 +10,9 @@ type Tail struct {
 	Stream Stream
 	Seq    Seq
 	Time   int64
+	// Hold and Queued are what the head said when the tail was found: of repairs, and whether messages wait in the inbox.
+	Hold   *storepb.Hold
+	Queued bool
 
 	headed      bool
 	correlation string // The last turn's, if it is known.
@@ -34,7 +37,7 @@ func TailOf(v View, s Stream) *Tail {
 
 // TailFromHead returns the end of a stream whose writer stores the sequence in the head, with each turn.
 func TailFromHead(s Stream, head *storepb.Head) *Tail {
-	return &Tail{Stream: s, Seq: Seq(head.Seq), Time: head.Time, headed: true}
+	return &Tail{Stream: s, Seq: Seq(head.Seq), Time: head.Time, Hold: head.Hold, Queued: head.InboxRows > 0, headed: true}
 }
 
 // Expect returns ErrWrongSeq unless the stream is at seq.

@@ -39,10 +39,20 @@ func Turns(v View, s Stream, from Seq, order Order) iter.Seq[Turn] {
 }
 
 // Records yields a stream's records from a sequence on, that one included.
-// In descending order, zero starts at the last.
+// In descending order, zero starts at the last. It leaves out the copies of a repair until all are there.
 func Records(v View, s Stream, from Seq, order Order) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
+		hidden, asked := Seq(0), false
 		for t := range Turns(v, s, from, order) {
+			if t.Copied && !asked {
+				hidden, asked = hiddenFrom(v, s), true
+			}
+			if hidden > 0 && t.Last >= hidden {
+				if order == Descending && hidden > 1 {
+					Records(v, s, hidden-1, order)(yield)
+				}
+				return
+			}
 			for n := range t.Records {
 				i, skip := n, t.First()+Seq(n) < from
 				if order == Descending {

@@ -47,21 +47,30 @@ func (r viewReader) Snapshots(_ context.Context, s Stream) ([]Snapshot, error) {
 
 // Truncate removes a stream's records before a sequence, which must be in the stream, and moves the head's base.
 // It stops after a number of turns, and reports whether it is done. The caller stores the head.
-func (w *Writer) Truncate(s Stream, head *storepb.Head, before Seq, turns int) (done bool) {
+// removed is told of each record that goes, and of each correction of one.
+func (w *Writer) Truncate(s Stream, head *storepb.Head, before Seq, turns int, removed func(...*storepb.Record)) (done bool) {
+	base := head.Base
 	for t := range Turns(w, s, Seq(head.Base+1), Ascending) {
 		if done = t.Last >= before; !done && turns > 0 {
 			w.Remove(t)
+			removed(t.Records...)
 			head.Base, turns = uint64(t.Last), turns-1
 			continue
 		}
 		if done && t.First() < before {
 			w.Remove(t)
+			removed(t.Records[:before-t.First()]...)
 			t.Records = t.Records[before-t.First():]
 			w.Put(w.partition.Turn(s, uint64(t.Last)), t.Turn)
 			head.Base = uint64(before - 1)
 		}
 		w.Put(w.partition.Correlated(t.Correlation, s, uint64(t.First())), nil) // The turn that had the mark may be gone.
 		break
+	}
+	gone := keys.Range{Lo: w.partition.Amendment(s, base+1), Hi: w.partition.Amendment(s, head.Base+1)}
+	for key, a := range Rows[storepb.Amendment](w, gone, Ascending) {
+		w.Delete(key)
+		removed(a.Event)
 	}
 	return done
 }

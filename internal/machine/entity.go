@@ -1,6 +1,8 @@
 package machine
 
 import (
+	"time"
+
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/messages"
 )
@@ -16,7 +18,12 @@ type Entity struct {
 	// Revision and ShapeHash tell its snapshots from those of another definition.
 	Revision  uint32
 	ShapeHash uint64
-	Faults    []error
+	// Shape is that of its state, and Reshapers read an Initialized of another.
+	Shape     messages.Shape
+	Reshapers []Reshaper
+	// Lifetime is how long after its last event an entity expires. Zero is never.
+	Lifetime time.Duration
+	Faults   []error
 }
 
 // Decider is the rule for a command.

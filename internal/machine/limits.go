@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/journal/repair"
 	"github.com/baton/baton/messages"
 )
 
@@ -104,8 +105,12 @@ func (h *Host) checkSize(what string, e messages.Encoded, limit int, setting str
 	return nil
 }
 
-// CheckEvent returns an error for a command given where an event belongs, which nothing would act on.
+// CheckEvent returns an error for a command given where an event belongs, which nothing would act on,
+// and for an event that only a repair may write.
 func (h *Host) CheckEvent(name string) error {
+	if repair.IsStandard(name) {
+		return fault.Invalid.Errorf("only a repair can write %s", name)
+	}
 	if owner, command := h.Owners[name]; command && !h.Events[name] {
 		return fault.Invalid.Errorf("%s is a command to %s, not an event: send it", name, owner)
 	}

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/journal"
+	"github.com/baton/baton/journal/repair"
 	"github.com/baton/baton/messages"
 )
 
@@ -39,6 +41,10 @@ func (e *Entity) Apply(l *Loaded, event messages.Encoded) (err error) {
 	rule := e.Events[name]
 	if rule != nil && rule.Origin {
 		*l = Loaded{State: l.State, Seq: l.Seq}
+	} else if repair.IsStandard(name) {
+		if err := e.applyStandard(l, event); err != nil {
+			return err
+		}
 	}
 	if !slices.Contains(l.Types, name) {
 		l.Types = append(l.Types, name)
@@ -61,7 +67,11 @@ func (e *Entity) Load(ctx context.Context, from journal.Reader, id string, upTo 
 		l, err := e.start(ctx, from, stream, upTo)
 		start := l.Seq
 		if err == nil {
-			err = e.replay(ctx, from, stream, &l, upTo)
+			err = e.replay(ctx, from, stream, &l, upTo, nil)
+		}
+		// What failed may have been corrected, or lie behind an origin that a repair has appended.
+		if err != nil && !errors.Is(err, fault.TryAgain) && !errors.Is(err, repair.ErrInvalidated) {
+			l, err = e.LoadAmended(ctx, from, id, upTo, upTo)
 		}
 		// A truncation that came between two reads has left a later start.
 		if gap := errors.Is(err, fault.Truncated) || errors.Is(err, fault.Corrupt); !gap || start == tried {
@@ -72,7 +82,11 @@ func (e *Entity) Load(ctx context.Context, from journal.Reader, id string, upTo 
 }
 
 func (e *Entity) start(ctx context.Context, from journal.Reader, s journal.Stream, upTo journal.Seq) (Loaded, error) {
-	l, err := e.restore(ctx, from, s, upTo)
+	snapshots, err := e.fitting(ctx, from, s, upTo)
+	if err != nil {
+		return Loaded{}, err
+	}
+	l, err := e.restore(snapshots)
 	if err != nil || !e.Cyclic || l.Seq == upTo {
 		return l, err
 	}
@@ -80,14 +94,15 @@ func (e *Entity) start(ctx context.Context, from journal.Reader, s journal.Strea
 		if err != nil || r.Seq <= l.Seq {
 			return l, err
 		}
-		if rule := e.Events[r.Context().Latest(r.Type)]; rule != nil && rule.Origin {
+		if e.IsOrigin(r.Encoded) {
 			return Loaded{State: e.State.New(), Seq: r.Seq - 1}, nil
 		}
 	}
 	return l, nil
 }
 
-func (e *Entity) replay(ctx context.Context, from journal.Reader, s journal.Stream, l *Loaded, upTo journal.Seq) error {
+// replay applies the events after a state. With nil changes, it has not looked for corrections, and stops at the first.
+func (e *Entity) replay(ctx context.Context, from journal.Reader, s journal.Stream, l *Loaded, upTo journal.Seq, changes amendments) error {
 	if l.Seq == upTo {
 		return nil
 	}
@@ -96,14 +111,20 @@ func (e *Entity) replay(ctx context.Context, from journal.Reader, s journal.Stre
 		switch {
 		case err != nil:
 			return err
+		case changes == nil && amends(r.Type):
+			return errAmended
 		case r.Seq == l.Seq+1:
+		case r.Seq <= upTo && startsAfresh(r.Type):
+			l.Seq = r.Seq - 1
 		case l.Seq > start:
 			return fault.Corrupt.Errorf("stream %q lacks its events from sequence %d", s, l.Seq+1)
 		default:
 			return fault.Truncated.Errorf("the events of %q before sequence %d are truncated, and no snapshot of this definition stands in for them: "+
 				"if the entity's state, rules or revision have changed since, run the earlier definition again", s, r.Seq)
 		}
-		if err := e.Apply(l, r.Encoded); err != nil {
+		if event := changes.event(&r); event == nil {
+			l.Seq, l.Replay.Events = l.Seq+1, l.Replay.Events+1
+		} else if err := e.Apply(l, *event); err != nil {
 			return fmt.Errorf("applying %s: %w", r.ID, err)
 		}
 		if l.Seq == upTo {
@@ -125,7 +146,7 @@ type Point struct {
 func (e *Entity) LoadAt(ctx context.Context, from journal.Reader, id string, at Point) (l Loaded, err error) {
 	s := journal.Stream{Name: e.Name, ID: id}
 	if at.ByTime {
-		if at.Seq, err = seqAt(ctx, from, s, at.Time); err != nil {
+		if at.Seq, err = seqInHistory(ctx, from, s, at.Time); err != nil {
 			return l, err
 		}
 	}
@@ -135,17 +156,33 @@ func (e *Entity) LoadAt(ctx context.Context, from journal.Reader, id string, at 
 	return l, err
 }
 
-// seqAt returns the last sequence that is not after a time. Time never goes back in a stream, so it can bisect.
-func seqAt(ctx context.Context, from journal.Reader, s journal.Stream, t time.Time) (journal.Seq, error) {
+// seqInHistory is seqAt within the history that counts. Copies keep their times, so time goes back where they begin.
+func seqInHistory(ctx context.Context, from journal.Reader, s journal.Stream, t time.Time) (journal.Seq, error) {
+	rewrites, ok := from.(journal.RewriteReader)
+	for floor := journal.Seq(0); ; {
+		seq, err := seqAt(ctx, from, s, t, floor)
+		if !ok {
+			return seq, err
+		}
+		replaced, failure := rewrites.Replaced(ctx, s)
+		if failure != nil || replaced <= floor {
+			return seq, cmp.Or(failure, err)
+		}
+		floor = replaced
+	}
+}
+
+// seqAt returns the last sequence above a floor that is not after a time. Time never goes back there, so it can bisect.
+func seqAt(ctx context.Context, from journal.Reader, s journal.Stream, t time.Time, floor journal.Seq) (journal.Seq, error) {
 	last, err := first(from.Backward(ctx, s, 0))
 	if err != nil || !last.Time.After(t) {
 		return last.Seq, err
 	}
 	// The record at early, if there is one, is not after t. The first that is stored from late on is.
-	early, late := journal.Seq(0), last.Seq
+	early, late := floor, last.Seq
 	for earliest := late; ; {
 		if early+1 >= late {
-			if early+1 < earliest {
+			if early+1 < earliest || floor > 0 && early == floor {
 				return 0, fault.Truncated.Errorf("the events of %q up to %s are truncated", s, t.UTC().Format(time.RFC3339Nano))
 			}
 			return early, nil

@@ -13,6 +13,9 @@ const recordOverhead = 32
 
 // Output gathers the records of one decision or step. Its first error sticks, and discards them all.
 type Output struct {
+	// View is where a decision reads another entity with its ID.
+	View journal.View
+
 	host    *Host
 	id      string
 	now     int64

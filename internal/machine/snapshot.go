@@ -30,20 +30,22 @@ func (e *Entity) Fits(c *messages.Context, s *storepb.Snapshot) bool {
 	return s.Revision == e.Revision && s.Shape == e.ShapeHash && !slices.ContainsFunc(s.Ignored, hasRule) && !slices.ContainsFunc(s.Applied, changed)
 }
 
-// restore returns the latest fitting snapshot up to a sequence, or the zero state.
-func (e *Entity) restore(ctx context.Context, from journal.Reader, s journal.Stream, upTo journal.Seq) (l Loaded, err error) {
-	var all []journal.Snapshot
-	if reader, ok := from.(journal.SnapshotReader); ok {
-		if all, err = reader.Snapshots(ctx, s); err != nil {
-			return l, err
-		}
+// fitting returns the snapshots up to a sequence that fit the definition, newest first.
+func (e *Entity) fitting(ctx context.Context, from journal.Reader, s journal.Stream, upTo journal.Seq) ([]journal.Snapshot, error) {
+	reader, ok := from.(journal.SnapshotReader)
+	if !ok {
+		return nil, nil
 	}
-	for _, snapshot := range all {
-		if snapshot.Seq <= upTo && e.Fits(snapshot.Context, snapshot.Snapshot) {
-			l = Loaded{State: e.State.New(), Seq: snapshot.Seq, Bytes: len(snapshot.State), Types: slices.Concat(snapshot.Applied, snapshot.Ignored)}
-			if err = e.State.Unmarshal(snapshot.Context, snapshot.State, l.State); err == nil || errors.Is(err, fault.TryAgain) {
-				return l, err
-			}
+	all, err := reader.Snapshots(ctx, s)
+	return slices.DeleteFunc(all, func(s journal.Snapshot) bool { return s.Seq > upTo || !e.Fits(s.Context, s.Snapshot) }), err
+}
+
+// restore returns the state in the first snapshot that can be read, or the zero state.
+func (e *Entity) restore(snapshots []journal.Snapshot) (Loaded, error) {
+	for _, snapshot := range snapshots {
+		l := Loaded{State: e.State.New(), Seq: snapshot.Seq, Bytes: len(snapshot.State), Types: slices.Concat(snapshot.Applied, snapshot.Ignored)}
+		if err := e.State.Unmarshal(snapshot.Context, snapshot.State, l.State); err == nil || errors.Is(err, fault.TryAgain) {
+			return l, err
 		}
 	}
 	return Loaded{State: e.State.New()}, nil

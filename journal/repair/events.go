@@ -4,24 +4,26 @@ package repair
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/messages"
 )
 
-// The names of the standard events. Only a repair writes them.
+// The names of the standard events. Only Baton writes them.
 const (
 	CorrectedType   = "baton.Corrected"
 	CancelledType   = "baton.Cancelled"
 	InvalidatedType = "baton.StreamInvalidated"
 	RewrittenType   = "baton.StreamRewritten"
 	InitializedType = "baton.Initialized"
+	ExpiredType     = "baton.StreamExpired"
 )
 
 // IsStandard reports whether a name is that of a standard event.
 func IsStandard(name string) bool {
 	switch name {
-	case CorrectedType, CancelledType, InvalidatedType, RewrittenType, InitializedType:
+	case CorrectedType, CancelledType, InvalidatedType, RewrittenType, InitializedType, ExpiredType:
 		return true
 	}
 	return false
@@ -80,8 +82,8 @@ type StreamInvalidated struct {
 	To     []Stream `json:"to"`
 }
 
-// StreamRewritten comes before the copies in a stream, which end at Through. Once they are all there,
-// they alone make the state. Until then the events before this one do.
+// StreamRewritten comes before the copies in a stream, which end at Through. It is an origin of the zero state.
+// Reads show neither it nor the copies until all are there.
 type StreamRewritten struct {
 	From    []Stream    `json:"from"`
 	Through journal.Seq `json:"through"`
@@ -94,6 +96,26 @@ type Initialized struct {
 	// Shape is that of the state's type. A later type that would lose some of it is refused.
 	Shape messages.Shape `json:"shape"`
 }
+
+// StreamExpired says that an entity has had no event for as long as its definition keeps them.
+// It is an origin of the zero state, and the events before it are removed.
+type StreamExpired struct {
+	Stream Stream `json:"stream"`
+}
+
+// ErrInvalidated is the rejection of a command to an invalidated stream, and the error of loading its state.
+// Its text names the new streams.
+var ErrInvalidated error = invalidated
+
+var invalidated = messages.Rejection{Code: "baton.invalidated", Text: "the stream has been invalidated"}
+
+// Err returns ErrInvalidated with a text that names the streams.
+func (e StreamInvalidated) Err() error {
+	return messages.Reject(invalidated.Code, fmt.Sprintf("stream %q has been invalidated, and its events have moved to %q", e.Stream, e.To))
+}
+
+// MessageName implements messages.Named.
+func (StreamExpired) MessageName() string { return ExpiredType }
 
 // MessageName implements messages.Named.
 func (Corrected) MessageName() string { return CorrectedType }

@@ -74,6 +74,7 @@ const (
 	Message_TRUNCATE Message_Kind = 40
 	// Replace a snapshot that no longer fits the definition.
 	Message_SNAPSHOT Message_Kind = 41
+	Message_REPAIR   Message_Kind = 65
 )
 
 // Enum value maps for Message_Kind.
@@ -114,6 +115,7 @@ var (
 		32: "CLAIM_GRANTED",
 		40: "TRUNCATE",
 		41: "SNAPSHOT",
+		65: "REPAIR",
 	}
 	Message_Kind_value = map[string]int32{
 		"COMMAND":       0,
@@ -151,6 +153,7 @@ var (
 		"CLAIM_GRANTED": 32,
 		"TRUNCATE":      40,
 		"SNAPSHOT":      41,
+		"REPAIR":        65,
 	}
 )
 
@@ -259,6 +262,7 @@ type Message struct {
 	// The sequence that the stream must be at.
 	Expect        *uint64  `protobuf:"varint,15,opt,name=expect,proto3,oneof" json:"expect,omitempty"`
 	Keys          [][]byte `protobuf:"bytes,16,rep,name=keys,proto3" json:"keys,omitempty"`
+	Step          *Step    `protobuf:"bytes,65,opt,name=step,proto3" json:"step,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -401,6 +405,13 @@ func (x *Message) GetExpect() uint64 {
 func (x *Message) GetKeys() [][]byte {
 	if x != nil {
 		return x.Keys
+	}
+	return nil
+}
+
+func (x *Message) GetStep() *Step {
+	if x != nil {
+		return x.Step
 	}
 	return nil
 }
@@ -795,6 +806,7 @@ type Answer struct {
 	// The request has done a part of its work, and should be made again.
 	More          bool      `protobuf:"varint,41,opt,name=more,proto3" json:"more,omitempty"`
 	Feed          *FeedPage `protobuf:"bytes,60,opt,name=feed,proto3" json:"feed,omitempty"`
+	Stepped       *Stepped  `protobuf:"bytes,65,opt,name=stepped,proto3" json:"stepped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -930,6 +942,13 @@ func (x *Answer) GetMore() bool {
 func (x *Answer) GetFeed() *FeedPage {
 	if x != nil {
 		return x.Feed
+	}
+	return nil
+}
+
+func (x *Answer) GetStepped() *Stepped {
+	if x != nil {
+		return x.Stepped
 	}
 	return nil
 }
@@ -1215,7 +1234,7 @@ var File_messages_storepb_message_proto protoreflect.FileDescriptor
 
 const file_messages_storepb_message_proto_rawDesc = "" +
 	"\n" +
-	"\x1emessages/storepb/message.proto\x12\vbaton.store\x1a\x1emessages/storepb/catalog.proto\x1a\x1emessages/storepb/journal.proto\x1a!messages/storepb/projection.proto\x1a\x1dmessages/storepb/stream.proto\x1a#messages/storepb/subscription.proto\"\xbc\b\n" +
+	"\x1emessages/storepb/message.proto\x12\vbaton.store\x1a\x1emessages/storepb/catalog.proto\x1a\x1emessages/storepb/journal.proto\x1a!messages/storepb/projection.proto\x1a\x1dmessages/storepb/repair.proto\x1a\x1dmessages/storepb/stream.proto\x1a#messages/storepb/subscription.proto\"\xef\b\n" +
 	"\aMessage\x12-\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x19.baton.store.Message.KindR\x04kind\x12#\n" +
 	"\x02to\x18\x02 \x01(\v2\x13.baton.store.StreamR\x02to\x12'\n" +
@@ -1233,10 +1252,11 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\aoverdue\x18\r \x01(\bR\aoverdue\x12\x18\n" +
 	"\aexpires\x18\x0e \x01(\x10R\aexpires\x12\x1b\n" +
 	"\x06expect\x18\x0f \x01(\x04H\x00R\x06expect\x88\x01\x01\x12\x12\n" +
-	"\x04keys\x18\x10 \x03(\fR\x04keys\x1a;\n" +
+	"\x04keys\x18\x10 \x03(\fR\x04keys\x12%\n" +
+	"\x04step\x18A \x01(\v2\x11.baton.store.StepR\x04step\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd5\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe1\x03\n" +
 	"\x04Kind\x12\v\n" +
 	"\aCOMMAND\x10\x00\x12\t\n" +
 	"\x05EVENT\x10\x01\x12\v\n" +
@@ -1278,7 +1298,9 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x05PROBE\x10\x1f\x12\x11\n" +
 	"\rCLAIM_GRANTED\x10 \x12\f\n" +
 	"\bTRUNCATE\x10(\x12\f\n" +
-	"\bSNAPSHOT\x10)B\t\n" +
+	"\bSNAPSHOT\x10)\x12\n" +
+	"\n" +
+	"\x06REPAIR\x10AB\t\n" +
 	"\a_expect\"v\n" +
 	"\x06Parcel\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\rR\x04from\x12\x0e\n" +
@@ -1312,7 +1334,7 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\n" +
 	"Resolution\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
-	"\x05retry\x18\x02 \x01(\bR\x05retry\"\x85\x04\n" +
+	"\x05retry\x18\x02 \x01(\bR\x05retry\"\xb5\x04\n" +
 	"\x06Answer\x12.\n" +
 	"\afailure\x18\x01 \x01(\v2\x14.baton.store.FailureR\afailure\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x10\n" +
@@ -1329,7 +1351,8 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x06parked\x18\f \x01(\bR\x06parked\x124\n" +
 	"\tprojected\x18( \x01(\v2\x16.baton.store.ProjectedR\tprojected\x12\x12\n" +
 	"\x04more\x18) \x01(\bR\x04more\x12)\n" +
-	"\x04feed\x18< \x01(\v2\x15.baton.store.FeedPageR\x04feed\"w\n" +
+	"\x04feed\x18< \x01(\v2\x15.baton.store.FeedPageR\x04feed\x12.\n" +
+	"\astepped\x18A \x01(\v2\x14.baton.store.SteppedR\astepped\"w\n" +
 	"\n" +
 	"Remembered\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\fR\x04hash\x12+\n" +
@@ -1389,17 +1412,19 @@ var file_messages_storepb_message_proto_goTypes = []any{
 	(*Stream)(nil),             // 14: baton.store.Stream
 	(*Record)(nil),             // 15: baton.store.Record
 	(*Ask)(nil),                // 16: baton.store.Ask
-	(*Slice)(nil),              // 17: baton.store.Slice
-	(*Document)(nil),           // 18: baton.store.Document
-	(*Projecting)(nil),         // 19: baton.store.Projecting
-	(*FeedRead)(nil),           // 20: baton.store.FeedRead
-	(*SubscriptionChange)(nil), // 21: baton.store.SubscriptionChange
-	(*Failure)(nil),            // 22: baton.store.Failure
-	(*Progress)(nil),           // 23: baton.store.Progress
-	(*Turn)(nil),               // 24: baton.store.Turn
-	(Head_Phase)(0),            // 25: baton.store.Head.Phase
-	(*Projected)(nil),          // 26: baton.store.Projected
-	(*FeedPage)(nil),           // 27: baton.store.FeedPage
+	(*Step)(nil),               // 17: baton.store.Step
+	(*Slice)(nil),              // 18: baton.store.Slice
+	(*Document)(nil),           // 19: baton.store.Document
+	(*Projecting)(nil),         // 20: baton.store.Projecting
+	(*FeedRead)(nil),           // 21: baton.store.FeedRead
+	(*SubscriptionChange)(nil), // 22: baton.store.SubscriptionChange
+	(*Failure)(nil),            // 23: baton.store.Failure
+	(*Progress)(nil),           // 24: baton.store.Progress
+	(*Turn)(nil),               // 25: baton.store.Turn
+	(Head_Phase)(0),            // 26: baton.store.Head.Phase
+	(*Projected)(nil),          // 27: baton.store.Projected
+	(*FeedPage)(nil),           // 28: baton.store.FeedPage
+	(*Stepped)(nil),            // 29: baton.store.Stepped
 }
 var file_messages_storepb_message_proto_depIdxs = []int32{
 	0,  // 0: baton.store.Message.kind:type_name -> baton.store.Message.Kind
@@ -1408,31 +1433,33 @@ var file_messages_storepb_message_proto_depIdxs = []int32{
 	15, // 3: baton.store.Message.record:type_name -> baton.store.Record
 	13, // 4: baton.store.Message.metadata:type_name -> baton.store.Message.MetadataEntry
 	16, // 5: baton.store.Message.ask:type_name -> baton.store.Ask
-	2,  // 6: baton.store.Parcel.messages:type_name -> baton.store.Message
-	2,  // 7: baton.store.Request.message:type_name -> baton.store.Message
-	17, // 8: baton.store.Request.slice:type_name -> baton.store.Slice
-	18, // 9: baton.store.Request.document:type_name -> baton.store.Document
-	7,  // 10: baton.store.Request.resolution:type_name -> baton.store.Resolution
-	6,  // 11: baton.store.Request.wait:type_name -> baton.store.Wait
-	19, // 12: baton.store.Request.projecting:type_name -> baton.store.Projecting
-	20, // 13: baton.store.Request.feed_read:type_name -> baton.store.FeedRead
-	21, // 14: baton.store.Request.subscription:type_name -> baton.store.SubscriptionChange
-	22, // 15: baton.store.Answer.failure:type_name -> baton.store.Failure
-	15, // 16: baton.store.Answer.event:type_name -> baton.store.Record
-	23, // 17: baton.store.Answer.progress:type_name -> baton.store.Progress
-	24, // 18: baton.store.Answer.turn:type_name -> baton.store.Turn
-	25, // 19: baton.store.Answer.phase:type_name -> baton.store.Head.Phase
-	26, // 20: baton.store.Answer.projected:type_name -> baton.store.Projected
-	27, // 21: baton.store.Answer.feed:type_name -> baton.store.FeedPage
-	8,  // 22: baton.store.Remembered.answer:type_name -> baton.store.Answer
-	1,  // 23: baton.store.Problem.kind:type_name -> baton.store.Problem.Kind
-	14, // 24: baton.store.Problem.stream:type_name -> baton.store.Stream
-	2,  // 25: baton.store.Problem.message:type_name -> baton.store.Message
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	17, // 6: baton.store.Message.step:type_name -> baton.store.Step
+	2,  // 7: baton.store.Parcel.messages:type_name -> baton.store.Message
+	2,  // 8: baton.store.Request.message:type_name -> baton.store.Message
+	18, // 9: baton.store.Request.slice:type_name -> baton.store.Slice
+	19, // 10: baton.store.Request.document:type_name -> baton.store.Document
+	7,  // 11: baton.store.Request.resolution:type_name -> baton.store.Resolution
+	6,  // 12: baton.store.Request.wait:type_name -> baton.store.Wait
+	20, // 13: baton.store.Request.projecting:type_name -> baton.store.Projecting
+	21, // 14: baton.store.Request.feed_read:type_name -> baton.store.FeedRead
+	22, // 15: baton.store.Request.subscription:type_name -> baton.store.SubscriptionChange
+	23, // 16: baton.store.Answer.failure:type_name -> baton.store.Failure
+	15, // 17: baton.store.Answer.event:type_name -> baton.store.Record
+	24, // 18: baton.store.Answer.progress:type_name -> baton.store.Progress
+	25, // 19: baton.store.Answer.turn:type_name -> baton.store.Turn
+	26, // 20: baton.store.Answer.phase:type_name -> baton.store.Head.Phase
+	27, // 21: baton.store.Answer.projected:type_name -> baton.store.Projected
+	28, // 22: baton.store.Answer.feed:type_name -> baton.store.FeedPage
+	29, // 23: baton.store.Answer.stepped:type_name -> baton.store.Stepped
+	8,  // 24: baton.store.Remembered.answer:type_name -> baton.store.Answer
+	1,  // 25: baton.store.Problem.kind:type_name -> baton.store.Problem.Kind
+	14, // 26: baton.store.Problem.stream:type_name -> baton.store.Stream
+	2,  // 27: baton.store.Problem.message:type_name -> baton.store.Message
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_messages_storepb_message_proto_init() }
@@ -1443,6 +1470,7 @@ func file_messages_storepb_message_proto_init() {
 	file_messages_storepb_catalog_proto_init()
 	file_messages_storepb_journal_proto_init()
 	file_messages_storepb_projection_proto_init()
+	file_messages_storepb_repair_proto_init()
 	file_messages_storepb_stream_proto_init()
 	file_messages_storepb_subscription_proto_init()
 	file_messages_storepb_message_proto_msgTypes[0].OneofWrappers = []any{}

@@ -229,6 +229,7 @@ type Head struct {
 	Timetable *Timetable `protobuf:"bytes,30,opt,name=timetable,proto3" json:"timetable,omitempty"`
 	// Claims that their keys have not answered. Newer inputs wait for the events that those may hold.
 	UnsettledClaims uint64 `protobuf:"varint,31,opt,name=unsettled_claims,json=unsettledClaims,proto3" json:"unsettled_claims,omitempty"`
+	Hold            *Hold  `protobuf:"bytes,65,opt,name=hold,proto3" json:"hold,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -478,6 +479,13 @@ func (x *Head) GetUnsettledClaims() uint64 {
 		return x.UnsettledClaims
 	}
 	return 0
+}
+
+func (x *Head) GetHold() *Hold {
+	if x != nil {
+		return x.Hold
+	}
+	return nil
 }
 
 // Pending is something that an instance has set going and that outlasts the step.
@@ -1231,10 +1239,10 @@ var File_messages_storepb_stream_proto protoreflect.FileDescriptor
 
 const file_messages_storepb_stream_proto_rawDesc = "" +
 	"\n" +
-	"\x1dmessages/storepb/stream.proto\x12\vbaton.store\x1a\x1emessages/storepb/journal.proto\";\n" +
+	"\x1dmessages/storepb/stream.proto\x12\vbaton.store\x1a\x1emessages/storepb/journal.proto\x1a\x1dmessages/storepb/repair.proto\";\n" +
 	"\aVersion\x12\x18\n" +
 	"\aprocess\x18\x01 \x01(\tR\aprocess\x12\x16\n" +
-	"\x06number\x18\x02 \x01(\rR\x06number\"\xdb\b\n" +
+	"\x06number\x18\x02 \x01(\rR\x06number\"\x82\t\n" +
 	"\x04Head\x12\x12\n" +
 	"\x04base\x18\x01 \x01(\x04R\x04base\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x12\n" +
@@ -1270,7 +1278,8 @@ const file_messages_storepb_stream_proto_rawDesc = "" +
 	"\btakeover\x18\x1c \x01(\v2\x15.baton.store.TakeoverR\btakeover\x124\n" +
 	"\townership\x18\x1d \x01(\v2\x16.baton.store.OwnershipR\townership\x124\n" +
 	"\ttimetable\x18\x1e \x01(\v2\x16.baton.store.TimetableR\ttimetable\x12)\n" +
-	"\x10unsettled_claims\x18\x1f \x01(\x04R\x0funsettledClaims\":\n" +
+	"\x10unsettled_claims\x18\x1f \x01(\x04R\x0funsettledClaims\x12%\n" +
+	"\x04hold\x18A \x01(\v2\x11.baton.store.HoldR\x04hold\":\n" +
 	"\x05Phase\x12\r\n" +
 	"\tUNSTARTED\x10\x00\x12\v\n" +
 	"\aRUNNING\x10\x01\x12\n" +
@@ -1386,6 +1395,7 @@ var file_messages_storepb_stream_proto_goTypes = []any{
 	(*Ownership_Contender)(nil), // 13: baton.store.Ownership.Contender
 	(*Failure)(nil),             // 14: baton.store.Failure
 	(*Stream)(nil),              // 15: baton.store.Stream
+	(*Hold)(nil),                // 16: baton.store.Hold
 }
 var file_messages_storepb_stream_proto_depIdxs = []int32{
 	0,  // 0: baton.store.Head.phase:type_name -> baton.store.Head.Phase
@@ -1396,18 +1406,19 @@ var file_messages_storepb_stream_proto_depIdxs = []int32{
 	7,  // 5: baton.store.Head.takeover:type_name -> baton.store.Takeover
 	9,  // 6: baton.store.Head.ownership:type_name -> baton.store.Ownership
 	10, // 7: baton.store.Head.timetable:type_name -> baton.store.Timetable
-	1,  // 8: baton.store.Pending.kind:type_name -> baton.store.Pending.Kind
-	11, // 9: baton.store.Pending.metadata:type_name -> baton.store.Pending.MetadataEntry
-	5,  // 10: baton.store.Pending.ask:type_name -> baton.store.Ask
-	15, // 11: baton.store.Ask.from:type_name -> baton.store.Stream
-	8,  // 12: baton.store.Takeover.securing:type_name -> baton.store.Securing
-	12, // 13: baton.store.Securing.values:type_name -> baton.store.Securing.Value
-	13, // 14: baton.store.Ownership.contenders:type_name -> baton.store.Ownership.Contender
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	16, // 8: baton.store.Head.hold:type_name -> baton.store.Hold
+	1,  // 9: baton.store.Pending.kind:type_name -> baton.store.Pending.Kind
+	11, // 10: baton.store.Pending.metadata:type_name -> baton.store.Pending.MetadataEntry
+	5,  // 11: baton.store.Pending.ask:type_name -> baton.store.Ask
+	15, // 12: baton.store.Ask.from:type_name -> baton.store.Stream
+	8,  // 13: baton.store.Takeover.securing:type_name -> baton.store.Securing
+	12, // 14: baton.store.Securing.values:type_name -> baton.store.Securing.Value
+	13, // 15: baton.store.Ownership.contenders:type_name -> baton.store.Ownership.Contender
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_messages_storepb_stream_proto_init() }
@@ -1416,6 +1427,7 @@ func file_messages_storepb_stream_proto_init() {
 		return
 	}
 	file_messages_storepb_journal_proto_init()
+	file_messages_storepb_repair_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

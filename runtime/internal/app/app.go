@@ -6,6 +6,7 @@ import (
 
 	"github.com/baton/baton/internal/machine"
 	"github.com/baton/baton/journal/keys"
+	"github.com/baton/baton/journal/repair"
 	"github.com/baton/baton/messages"
 )
 
@@ -27,6 +28,7 @@ type App struct {
 	Shapes map[string]uint64
 	// Conversions has the upcasts, renames and downcasts.
 	Conversions []*messages.Conversion
+	Transforms  map[string]*repair.Transform
 	// Routes has the families that listen to each event type.
 	Routes map[string][]Route
 }

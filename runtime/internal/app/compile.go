@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/machine"
 	"github.com/baton/baton/journal/keys"
+	"github.com/baton/baton/journal/repair"
 	"github.com/baton/baton/messages"
 )
 
@@ -55,7 +56,7 @@ func Compile(definitions []messages.Definition, bindings []*machine.Binding, lim
 		Entities: map[string]*machine.Entity{}, Families: map[string]*Family{}, Plans: map[[2]keys.Version]*machine.Plan{},
 		Schedules: map[string]*machine.Schedule{}, Calls: map[string]*machine.Call{},
 		Types: map[string]*messages.Type{}, Routes: map[string][]Route{},
-		Projections: map[ProjectionName]*machine.Projection{}, Projected: map[string]bool{},
+		Projections: map[ProjectionName]*machine.Projection{}, Projected: map[string]bool{}, Transforms: map[string]*repair.Transform{},
 	}}
 	c.FakeCalls = fakeCalls
 	for i, d := range definitions {
@@ -94,8 +95,13 @@ func (c *compiler) add(i int, d messages.Definition) {
 		c.addType(subject, s.Type)
 	case *messages.Conversion:
 		c.addConversion(subject, d)
+	case *repair.Transform:
+		c.faults.Add(subject, d.Err(), once(c.Transforms, d.Name(), d))
+		for _, t := range d.Types() {
+			c.addType(subject, t)
+		}
 	default:
-		c.faults.Addf(subject, "a %T is not an entity, a process version, a plan, a projection, a schedule or an upcast", d)
+		c.faults.Addf(subject, "a %T is not an entity, a process version, a plan, a projection, a schedule, an upcast or a transform", d)
 	}
 }
 

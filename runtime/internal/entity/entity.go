@@ -24,6 +24,8 @@ type Entity struct {
 	loaded *machine.Loaded
 	// snapshotCost is what a replay must cost before the next snapshot is worth taking.
 	snapshotCost int
+	// unwatched is set when an entity that expires has got an event.
+	unwatched bool
 }
 
 // Load returns the actor of an entity, or with a nil definition, of a published stream.
@@ -39,8 +41,11 @@ func (e *Entity) Weight() int {
 	return e.loaded.Bytes
 }
 
-// Receive implements turn.Actor.
-func (e *Entity) Receive(m *storepb.Message) turn.Result {
+// take handles a message that need not wait.
+func (e *Entity) take(m *storepb.Message) turn.Result {
+	if e.tail.Hold.GetInvalidated() && isInput(m) {
+		return e.refuse(m)
+	}
 	var (
 		events []*storepb.Record
 		t      journal.Turn
@@ -62,7 +67,7 @@ func (e *Entity) Receive(m *storepb.Message) turn.Result {
 		err = e.refresh()
 	}
 	if len(events) > 0 {
-		t = e.env.Append(e.tail, turn.Caused(m, events...))
+		t, e.unwatched = e.env.Append(e.tail, turn.Caused(m, events...)), e.def != nil && e.def.Lifetime > 0
 	}
 	if m.Kind == storepb.Message_COMMAND {
 		e.reply(m, t, err)
@@ -77,7 +82,7 @@ func (e *Entity) decide(m *storepb.Message) ([]*storepb.Record, error) {
 	if e.def == nil {
 		return nil, fault.UnknownType.Errorf("this build has no entity %s to take %s", m.To.Name, m.Record.Type)
 	}
-	out := machine.NewOutput(&e.env.App.Host, m.To.Id, e.env.TimeFor(e.tail))
+	out := e.newOutput()
 	err := e.load()
 	if err == nil && e.env.CheckDecisions {
 		err = e.checkPure(m)
@@ -102,6 +107,12 @@ func (e *Entity) decide(m *storepb.Message) ([]*storepb.Record, error) {
 	return out.Records(), nil
 }
 
+func (e *Entity) newOutput() *machine.Output {
+	out := machine.NewOutput(&e.env.App.Host, e.tail.Stream.ID, e.env.TimeFor(e.tail))
+	out.View = e.env.W
+	return out
+}
+
 func (e *Entity) load() error {
 	if e.loaded != nil {
 		return nil
@@ -110,15 +121,11 @@ func (e *Entity) load() error {
 		e.loaded = &machine.Loaded{State: e.def.State.New()}
 		return nil
 	}
-	loaded, err := e.loadUpTo(machine.Latest)
+	loaded, err := e.def.Load(context.Background(), e.env.App.Reader(e.env.W), e.tail.Stream.ID, machine.Latest)
 	if err == nil {
 		e.loaded, e.snapshotCost = &loaded, loaded.Bytes-loaded.Replay.Bytes
 	}
 	return err
-}
-
-func (e *Entity) loadUpTo(seq journal.Seq) (machine.Loaded, error) {
-	return e.def.Load(context.Background(), e.env.App.Reader(e.env.W), e.tail.Stream.ID, seq)
 }
 
 // checkPure runs the rule once more, without applying its events, and fails if that changed the state.
@@ -129,7 +136,7 @@ func (e *Entity) checkPure(m *storepb.Message) (err error) {
 	if rule == nil || err != nil {
 		return err
 	}
-	_ = rule.Decide(e.loaded.State, machine.NewOutput(&e.env.App.Host, m.To.Id, e.env.TimeFor(e.tail)), e.env.App.Payload(m.Record))
+	_ = rule.Decide(e.loaded.State, e.newOutput(), e.env.App.Payload(m.Record))
 	after, err := e.def.State.Marshal(e.env.App.Context, e.loaded.State)
 	if err == nil && !bytes.Equal(before.Data, after.Data) {
 		return fault.Failed.Errorf("the rule for %s changed the state, which only events may do: from %s to %s", m.Record.Type, before.Data, after.Data)

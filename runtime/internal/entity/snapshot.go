@@ -1,10 +1,13 @@
 package entity
 
 import (
+	"context"
+
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/machine"
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/mend"
 )
 
 const (
@@ -13,8 +16,6 @@ const (
 	snapshotBytes  = 256 << 10
 	// eventCost is what applying an event is reckoned to cost beside its bytes.
 	eventCost = 128
-	// truncateTurns bounds what one message removes, so that other streams get their turns.
-	truncateTurns = 2048
 )
 
 // snapshotIfDue waits until replaying costs as much as the last snapshot did, so a large state is stored less often,
@@ -77,28 +78,28 @@ func (e *Entity) truncate(before journal.Seq) (more bool, err error) {
 	switch {
 	case head == nil:
 		return false, fault.NotFound.Errorf("stream %q has no events", s)
+	case head.Hold.GetRepair() != 0:
+		return false, fault.TryAgain.Errorf("%s is at work on stream %q: try again when it is done", mend.Name(head.Hold.Repair), s)
 	case before > e.tail.Seq:
 		return false, fault.Invalid.Errorf("stream %q is at sequence %d, and keeps its last event: truncate before that one at most", s, e.tail.Seq)
 	case uint64(before) <= head.Base+1:
 		return false, nil
 	}
-	for t := range journal.Turns(w, s, before-1, journal.Ascending) {
-		if t.Position > e.env.Projections.Folded() {
-			return false, fault.TryAgain.Errorf("a projection has yet to fold the events of %q: try again when it has caught up, or resume it if it has stopped", s)
-		}
-		break
+	if err := mend.CheckFolded(e.env, s, before); err != nil {
+		return false, err
 	}
 	if err := e.anchor(before); err != nil {
 		return false, err
 	}
-	done := w.Truncate(s, head, before, truncateTurns)
+	done := w.Truncate(s, head, before, mend.SliceRows, e.env.Losing(false))
 	if w.Put(w.Partition().Head(s), head); done {
 		e.forget(func(old journal.Snapshot) bool { return old.Seq < before-1 })
 	}
 	return !done, nil
 }
 
-// anchor stores the state before a sequence for good, unless the event there is an origin.
+// anchor stores the state before a sequence for good, unless the event there is an origin. It takes in the later
+// corrections of those events, which will have nothing left to correct.
 func (e *Entity) anchor(before journal.Seq) error {
 	if e.def == nil {
 		return nil
@@ -108,12 +109,12 @@ func (e *Entity) anchor(before journal.Seq) error {
 		return nil
 	}
 	for r := range journal.Records(w, e.tail.Stream, before, journal.Ascending) {
-		if rule := e.def.Events[e.env.App.Context.Latest(r.Type)]; rule != nil && rule.Origin {
+		if e.def.IsOrigin(e.env.App.Context.Bind(r.Encoded)) && !e.has(w.Partition().Amendment(r.Stream, uint64(before))) {
 			return nil
 		}
 		break
 	}
-	l, err := e.loadUpTo(before - 1)
+	l, err := e.def.LoadAmended(context.Background(), e.env.App.Reader(w), e.tail.Stream.ID, before-1, machine.Latest)
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/baton/baton/runtime/internal/delivery"
 	"github.com/baton/baton/runtime/internal/dispatch"
 	"github.com/baton/baton/runtime/internal/due"
+	"github.com/baton/baton/runtime/internal/mend"
 	"github.com/baton/baton/runtime/internal/project"
 	"github.com/baton/baton/runtime/internal/turn"
 )
@@ -141,6 +142,7 @@ func (p *Partition) Start() {
 		for key := range w.Scan(calling, journal.Ascending) {
 			p.handle(&storepb.Message{Kind: storepb.Message_RECOVER, To: turn.Address(calling.Rest(key).Stream())})
 		}
+		mend.Resume(&p.env)
 		p.started, p.open.wanted = true, true
 	})
 }

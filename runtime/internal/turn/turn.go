@@ -35,6 +35,8 @@ type Result struct {
 	Time int64
 	// More is set if the message has done only a part of its work, and should be sent again.
 	More bool
+	// Stepped is the answer to a step of a repair.
+	Stepped *storepb.Stepped
 	// Behind is set while an outside command would get ErrBehind.
 	Behind bool
 	// RunSeq is the sequence before an instance's present run.
@@ -75,12 +77,21 @@ type Node struct {
 	RetainFor time.Duration
 	// Progressed tells the rollout driver that a partition has durably changed its progress.
 	Progressed func(rollout string, p keys.Partition)
+	Repairer   Repairer
 	// Observer may be nil.
 	Observer Observer
 	// InterceptAsk, if set, names the asks that a test answers in place of their receivers.
 	InterceptAsk func(call string) bool
 	// CheckDecisions fails a decision that changes its state.
 	CheckDecisions bool
+}
+
+// Repairer runs the open repairs, while its node owns the home partition.
+type Repairer interface {
+	// Wake has it look for work. It does not block.
+	Wake()
+	// Claimant tells it from those of other nodes.
+	Claimant() string
 }
 
 // Projections is a partition's part in them.
