@@ -41,8 +41,10 @@ func (h recorded) Forward(context.Context, journal.Stream, journal.Seq) iter.Seq
 	}
 }
 
-func (recorded) Backward(context.Context, journal.Stream, journal.Seq) iter.Seq2[journal.Record, error] {
-	return func(yield func(journal.Record, error) bool) { yield(journal.Record{}, errors.ErrUnsupported) }
+func (h recorded) Backward(ctx context.Context, s journal.Stream, _ journal.Seq) iter.Seq2[journal.Record, error] {
+	reversed := slices.Clone(h)
+	slices.Reverse(reversed)
+	return reversed.Forward(ctx, s, 0)
 }
 
 func TestLoadGivesTheWholeStateOrAnError(t *testing.T) {
