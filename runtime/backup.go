@@ -14,6 +14,13 @@ import (
 // A slow writer holds up neither commits nor Close. After an error, discard what was written: Restore refuses it.
 // It has the keys of personal data, so guard it like the data itself.
 func (n *Node) Backup(ctx context.Context, to io.Writer) error {
+	return n.writeAll(ctx, to, func(to io.Writer, views []journal.View) error {
+		return journal.WriteBackup(ctx, to, n.engine.Store.Format(), views, n.engine.Keys.Store)
+	})
+}
+
+// writeAll runs write on the views of all partitions at one moment.
+func (n *Node) writeAll(ctx context.Context, to io.Writer, write func(io.Writer, []journal.View) error) error {
 	if err := n.Err(); err != nil {
 		return err
 	}
@@ -22,9 +29,7 @@ func (n *Node) Backup(ctx context.Context, to io.Writer) error {
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
-		in.CloseWithError(n.engine.Fabric.ReadAll(ctx, func(views []journal.View) error {
-			return journal.WriteBackup(ctx, in, n.engine.Store.Format(), views, n.engine.Keys.Store)
-		}))
+		in.CloseWithError(n.engine.Fabric.ReadAll(ctx, func(views []journal.View) error { return write(in, views) }))
 	}()
 	go func() {
 		select {

@@ -546,6 +546,7 @@ type Request struct {
 	Projecting    *Projecting         `protobuf:"bytes,40,opt,name=projecting,proto3" json:"projecting,omitempty"`
 	FeedRead      *FeedRead           `protobuf:"bytes,60,opt,name=feed_read,json=feedRead,proto3" json:"feed_read,omitempty"`
 	Subscription  *SubscriptionChange `protobuf:"bytes,61,opt,name=subscription,proto3" json:"subscription,omitempty"`
+	Copying       *Copying            `protobuf:"bytes,80,opt,name=copying,proto3" json:"copying,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -653,6 +654,13 @@ func (x *Request) GetFeedRead() *FeedRead {
 func (x *Request) GetSubscription() *SubscriptionChange {
 	if x != nil {
 		return x.Subscription
+	}
+	return nil
+}
+
+func (x *Request) GetCopying() *Copying {
+	if x != nil {
+		return x.Copying
 	}
 	return nil
 }
@@ -1234,7 +1242,7 @@ var File_messages_storepb_message_proto protoreflect.FileDescriptor
 
 const file_messages_storepb_message_proto_rawDesc = "" +
 	"\n" +
-	"\x1emessages/storepb/message.proto\x12\vbaton.store\x1a\x1emessages/storepb/catalog.proto\x1a\x1emessages/storepb/journal.proto\x1a!messages/storepb/projection.proto\x1a\x1dmessages/storepb/repair.proto\x1a\x1dmessages/storepb/stream.proto\x1a#messages/storepb/subscription.proto\"\xef\b\n" +
+	"\x1emessages/storepb/message.proto\x12\vbaton.store\x1a\x1emessages/storepb/catalog.proto\x1a\x1bmessages/storepb/copy.proto\x1a\x1emessages/storepb/journal.proto\x1a!messages/storepb/projection.proto\x1a\x1dmessages/storepb/repair.proto\x1a\x1dmessages/storepb/stream.proto\x1a#messages/storepb/subscription.proto\"\xef\b\n" +
 	"\aMessage\x12-\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x19.baton.store.Message.KindR\x04kind\x12#\n" +
 	"\x02to\x18\x02 \x01(\v2\x13.baton.store.StreamR\x02to\x12'\n" +
@@ -1308,7 +1316,7 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x06number\x18\x03 \x01(\x04R\x06number\x120\n" +
 	"\bmessages\x18\x04 \x03(\v2\x14.baton.store.MessageR\bmessages\"\x1f\n" +
 	"\aCounter\x12\x14\n" +
-	"\x05value\x18\x01 \x01(\x04R\x05value\"\x80\x04\n" +
+	"\x05value\x18\x01 \x01(\x04R\x05value\"\xb0\x04\n" +
 	"\aRequest\x12.\n" +
 	"\amessage\x18\x01 \x01(\v2\x14.baton.store.MessageR\amessage\x12(\n" +
 	"\x05slice\x18\x02 \x01(\v2\x12.baton.store.SliceR\x05slice\x121\n" +
@@ -1325,7 +1333,8 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"projecting\x18( \x01(\v2\x17.baton.store.ProjectingR\n" +
 	"projecting\x122\n" +
 	"\tfeed_read\x18< \x01(\v2\x15.baton.store.FeedReadR\bfeedRead\x12C\n" +
-	"\fsubscription\x18= \x01(\v2\x1f.baton.store.SubscriptionChangeR\fsubscription\"a\n" +
+	"\fsubscription\x18= \x01(\v2\x1f.baton.store.SubscriptionChangeR\fsubscription\x12.\n" +
+	"\acopying\x18P \x01(\v2\x14.baton.store.CopyingR\acopying\"a\n" +
 	"\x04Wait\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\tR\x05event\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\x04R\x05after\x12\x19\n" +
@@ -1418,13 +1427,14 @@ var file_messages_storepb_message_proto_goTypes = []any{
 	(*Projecting)(nil),         // 20: baton.store.Projecting
 	(*FeedRead)(nil),           // 21: baton.store.FeedRead
 	(*SubscriptionChange)(nil), // 22: baton.store.SubscriptionChange
-	(*Failure)(nil),            // 23: baton.store.Failure
-	(*Progress)(nil),           // 24: baton.store.Progress
-	(*Turn)(nil),               // 25: baton.store.Turn
-	(Head_Phase)(0),            // 26: baton.store.Head.Phase
-	(*Projected)(nil),          // 27: baton.store.Projected
-	(*FeedPage)(nil),           // 28: baton.store.FeedPage
-	(*Stepped)(nil),            // 29: baton.store.Stepped
+	(*Copying)(nil),            // 23: baton.store.Copying
+	(*Failure)(nil),            // 24: baton.store.Failure
+	(*Progress)(nil),           // 25: baton.store.Progress
+	(*Turn)(nil),               // 26: baton.store.Turn
+	(Head_Phase)(0),            // 27: baton.store.Head.Phase
+	(*Projected)(nil),          // 28: baton.store.Projected
+	(*FeedPage)(nil),           // 29: baton.store.FeedPage
+	(*Stepped)(nil),            // 30: baton.store.Stepped
 }
 var file_messages_storepb_message_proto_depIdxs = []int32{
 	0,  // 0: baton.store.Message.kind:type_name -> baton.store.Message.Kind
@@ -1443,23 +1453,24 @@ var file_messages_storepb_message_proto_depIdxs = []int32{
 	20, // 13: baton.store.Request.projecting:type_name -> baton.store.Projecting
 	21, // 14: baton.store.Request.feed_read:type_name -> baton.store.FeedRead
 	22, // 15: baton.store.Request.subscription:type_name -> baton.store.SubscriptionChange
-	23, // 16: baton.store.Answer.failure:type_name -> baton.store.Failure
-	15, // 17: baton.store.Answer.event:type_name -> baton.store.Record
-	24, // 18: baton.store.Answer.progress:type_name -> baton.store.Progress
-	25, // 19: baton.store.Answer.turn:type_name -> baton.store.Turn
-	26, // 20: baton.store.Answer.phase:type_name -> baton.store.Head.Phase
-	27, // 21: baton.store.Answer.projected:type_name -> baton.store.Projected
-	28, // 22: baton.store.Answer.feed:type_name -> baton.store.FeedPage
-	29, // 23: baton.store.Answer.stepped:type_name -> baton.store.Stepped
-	8,  // 24: baton.store.Remembered.answer:type_name -> baton.store.Answer
-	1,  // 25: baton.store.Problem.kind:type_name -> baton.store.Problem.Kind
-	14, // 26: baton.store.Problem.stream:type_name -> baton.store.Stream
-	2,  // 27: baton.store.Problem.message:type_name -> baton.store.Message
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	23, // 16: baton.store.Request.copying:type_name -> baton.store.Copying
+	24, // 17: baton.store.Answer.failure:type_name -> baton.store.Failure
+	15, // 18: baton.store.Answer.event:type_name -> baton.store.Record
+	25, // 19: baton.store.Answer.progress:type_name -> baton.store.Progress
+	26, // 20: baton.store.Answer.turn:type_name -> baton.store.Turn
+	27, // 21: baton.store.Answer.phase:type_name -> baton.store.Head.Phase
+	28, // 22: baton.store.Answer.projected:type_name -> baton.store.Projected
+	29, // 23: baton.store.Answer.feed:type_name -> baton.store.FeedPage
+	30, // 24: baton.store.Answer.stepped:type_name -> baton.store.Stepped
+	8,  // 25: baton.store.Remembered.answer:type_name -> baton.store.Answer
+	1,  // 26: baton.store.Problem.kind:type_name -> baton.store.Problem.Kind
+	14, // 27: baton.store.Problem.stream:type_name -> baton.store.Stream
+	2,  // 28: baton.store.Problem.message:type_name -> baton.store.Message
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_messages_storepb_message_proto_init() }
@@ -1468,6 +1479,7 @@ func file_messages_storepb_message_proto_init() {
 		return
 	}
 	file_messages_storepb_catalog_proto_init()
+	file_messages_storepb_copy_proto_init()
 	file_messages_storepb_journal_proto_init()
 	file_messages_storepb_projection_proto_init()
 	file_messages_storepb_repair_proto_init()

@@ -40,13 +40,18 @@ func (p *Partition) Abandon(c *Call) {
 	}
 }
 
-func (p *Partition) refuseAll() {
-	closed := fault.Store(fault.Closed)
+// unqueue puts the commands that wait for their instances back among the calls, ahead of the others.
+func (p *Partition) unqueue() {
 	for _, calls := range p.behind {
 		p.freed = append(p.freed, calls...)
 	}
 	p.waiting.calls, p.freed = append(p.freed, p.waiting.calls...), nil
 	clear(p.behind)
+}
+
+func (p *Partition) refuseAll() {
+	closed := fault.Store(fault.Closed)
+	p.unqueue()
 	p.waiting.calls = takeWhile(p.waiting.calls, func() bool { return true }, func(c *Call) {
 		if c.abandoned == nil {
 			c.Reply(&storepb.Answer{Failure: closed})
