@@ -93,6 +93,7 @@ type Engine struct {
 	admission  *semaphore.Weighted
 	admitBytes int64
 	admitted   atomic.Int64
+	feeds      feedWatch
 	// keysAbandoned is set once a turn has gone without a key.
 	keysAbandoned atomic.Bool
 
