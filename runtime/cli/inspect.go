@@ -21,13 +21,18 @@ func (s *session) inspect() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "inspect PROCESS|ENTITY ID", Args: cobra.ExactArgs(2),
 		Short:   "Show an instance or an entity",
-		Example: "baton inspect payment o-1\nbaton inspect payment o-1 --wait --timeout 1m\nbaton inspect household h-1 --json",
+		Example: "baton inspect payment o-1\nbaton inspect payment o-1 --wait --timeout 1m\nbaton inspect household h-1 --as-of 3 --json",
 	}
 	wait := cmd.Flags().Bool("wait", false, "wait until the instance has ended")
+	asOf := cmd.Flags().String("as-of", "", "show an entity's state after this `sequence`, or at this RFC 3339 time")
+	cmd.MarkFlagsMutuallyExclusive("wait", "as-of")
 	return s.remote(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		stream := api.Stream{Name: args[0], ID: args[1]}
 		if *wait {
 			return s.awaitEnd(ctx, c, stream)
+		} else if cmd.Flags().Changed("as-of") {
+			entity, err := entityAsOf(ctx, c, stream, *asOf)
+			return s.showEntity(stream, entity, err)
 		} else if _, err := c.Process(ctx, stream.Name); errors.Is(err, runtime.ErrNotFound) {
 			return s.inspectEntity(ctx, c, stream)
 		} else if err != nil {
@@ -68,7 +73,12 @@ func (s *session) inspectEntity(ctx context.Context, c *client.Client, stream ap
 	entity, err := c.Entity(ctx, stream)
 	if errors.Is(err, runtime.ErrNotFound) {
 		return fmt.Errorf("%w, and there is no process %q", err, stream.Name)
-	} else if err != nil {
+	}
+	return s.showEntity(stream, entity, err)
+}
+
+func (s *session) showEntity(stream api.Stream, entity api.Entity, err error) error {
+	if err != nil {
 		return err
 	}
 	return show(s, entity, func(t *table, e api.Entity) {

@@ -8,7 +8,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/runtime"
@@ -69,28 +68,20 @@ func (s *session) observe(ctx context.Context, set *settings) error {
 	if !set.join.servesNATS() {
 		return run(ctx, s.App, set, t, nil)
 	}
-	services, err := newServices(set, t)
+	services, err := newServices(set)
 	if err != nil {
 		return err
 	}
-	defer services.Close()
-	set.node.Observer = services
 	return run(ctx, s.App, set, t, services)
 }
 
 // newServices returns the NATS API, which shares the HTTP API's limits.
-func newServices(set *settings, t *telemetry.Telemetry) (*natsapi.Server, error) {
+func newServices(set *settings) (*natsapi.Server, error) {
 	o := set.server
-	services, err := natsapi.New(natsapi.Options{
-		Observer: t, Logger: set.node.Logger,
+	return natsapi.New(natsapi.Options{
+		Logger:      set.node.Logger,
 		MaxRequests: o.MaxRequests, MaxWaits: o.MaxWaits, MaxRequestBytes: o.MaxBodyTotal, Timeout: o.Timeout, MaxWait: o.MaxWait,
 	})
-	if err != nil {
-		return nil, err
-	}
-	return services, t.Registry().Register(prometheus.NewCounterFunc(
-		prometheus.CounterOpts{Name: "baton_nats_events_dropped_total", Help: "Events that this node committed, and could not publish over NATS."},
-		func() float64 { return float64(services.Dropped()) }))
 }
 
 // run opens the node and serves it. services is nil if the NATS API is off.
@@ -110,7 +101,7 @@ func run(ctx context.Context, app runtime.App, set *settings, t *telemetry.Telem
 		err = listen(ctx, node, set.server, log.With("data", set.node.Dir))
 	}
 	if services != nil {
-		services.Drain()
+		services.Close()
 	}
 	// If the node has failed, Close knows why.
 	if err = cmp.Or(node.Close(), err); err == nil {

@@ -93,7 +93,7 @@ func (h *Handler) history(q *request) (api.Records, error) {
 }
 
 func (h *Handler) entity(q *request) (api.Entity, error) {
-	state, seq, err := h.node.EntityState(q.ctx, q.stream())
+	state, seq, err := h.entityState(q)
 	if err == nil {
 		q.tag(seq)
 	}

@@ -18,7 +18,7 @@ const (
 
 // table returns every route, the busiest first.
 func (h *Handler) table() []*route {
-	return slices.Concat(h.inputRoutes(), h.readRoutes(), h.operatorRoutes(), h.rolloutRoutes(), h.clusterRoutes(), h.personalRoutes(), h.surveyRoutes(), h.frontRoutes(), h.nodeRoutes())
+	return slices.Concat(h.inputRoutes(), h.readRoutes(), h.subscriptionRoutes(), h.projectionRoutes(), h.pastRoutes(), h.operatorRoutes(), h.rolloutRoutes(), h.clusterRoutes(), h.personalRoutes(), h.surveyRoutes(), h.frontRoutes(), h.nodeRoutes())
 }
 
 func waitParam(until string) param {
@@ -71,7 +71,7 @@ func (h *Handler) readRoutes() []*route {
 		{"query", "started_before", "string", "An RFC 3339 time."},
 	}
 	return []*route{
-		read("/v1/entities/{kind}/{id}", "Read an entity's state", h.entity),
+		read("/v1/entities/{kind}/{id}", "Read an entity's state", h.entity, pointParams()...),
 		read("/v1/entities/{kind}/{id}/events", "List an entity's events", h.entityEvents, append(ordered, stored)...),
 		read("/v1/instances/{process}/{id}", "Inspect an instance", h.inspect, waitParam("it has ended"),
 			param{"query", "unstarted", "boolean", "Also shows an instance that has not started, with its held events."}).after(h.waitForEnd),

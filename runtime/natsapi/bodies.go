@@ -1,6 +1,9 @@
 package natsapi
 
-import "github.com/baton/baton/runtime/api"
+import (
+	"github.com/baton/baton/runtime/api"
+	"github.com/baton/baton/runtime/subscription"
+)
 
 // The headers of a reply whose body is an api.Error, as NATS's own services have them.
 const (
@@ -34,11 +37,26 @@ type Read struct {
 	Limit  int    `json:"limit,omitzero"`
 }
 
-// Feed is the body of NAMESPACE.api.feed, which lists a partition's records after a position.
-type Feed struct {
-	Partition int    `json:"partition"`
-	After     uint64 `json:"after,omitzero"`
-	Limit     int    `json:"limit,omitzero"`
+// Next is the body of NAMESPACE.api.next, which reads a subscription's next events. See subscription.Options.
+type Next struct {
+	Subscription string `json:"subscription,omitzero"`
+	subscription.Filter
+	After subscription.Position `json:"after,omitzero"`
+	Limit int                   `json:"limit,omitzero"`
+	// Wait, such as "30s", waits until there is an event.
+	Wait string `json:"wait,omitzero"`
+}
+
+// Subscribe is the body of NAMESPACE.api.subscribe, which creates a named subscription unless it exists.
+type Subscribe struct {
+	Subscription string `json:"subscription"`
+	api.NewSubscription
+}
+
+// Ack is the body of NAMESPACE.api.ack, which stores a named subscription's position.
+type Ack struct {
+	Subscription string `json:"subscription"`
+	api.Acknowledgement
 }
 
 // Receipt is the answer to a command or an event.
@@ -55,21 +73,31 @@ type Record struct {
 	Omitted bool `json:"omitted,omitzero"`
 }
 
-func (r *Record) omit() {
-	r.Message, r.Metadata, r.Error, r.Omitted = api.Message{Type: r.Type}, nil, nil, true
+func withoutData(r api.Record) api.Record {
+	r.Message, r.Metadata, r.Error = api.Message{Type: r.Type}, nil, nil
+	return r
 }
 
-// Page is the answer to Read and Feed.
+func (r *Record) omit() { r.Record, r.Omitted = withoutData(r.Record), true }
+
+// Page is the answer to Read.
 type Page struct {
 	Records []Record `json:"records"`
-	// Next is the sequence or position of the last record if more follow, and is empty otherwise.
+	// Next is the sequence of the last record if more follow, and is empty otherwise.
 	Next string `json:"next"`
 }
 
-// Event is what is published under NAMESPACE.events.
+// Event is an event of a Batch, and what is published under NAMESPACE.events.
 type Event struct {
-	Record
-	// After is a position in the partition's feed, with no event between it and this one.
-	// A follower that has not come as far as After may have missed events.
-	After uint64 `json:"after"`
+	api.Delivery
+	// Omitted is as in a Record.
+	Omitted bool `json:"omitted,omitzero"`
+}
+
+func (e *Event) omit() { e.Record, e.Omitted = withoutData(e.Record), true }
+
+// Batch is the answer to Next.
+type Batch struct {
+	Events []Event `json:"events"`
+	api.Progress
 }

@@ -1,6 +1,8 @@
 package natsapi
 
 import (
+	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -9,142 +11,122 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/time/rate"
 
-	"github.com/baton/baton/journal"
-	"github.com/baton/baton/messages"
-	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/internal/wire"
+	"github.com/baton/baton/runtime/subscription"
 )
 
-// maxCommits bounds the commits in a publisher's queue, however small they are.
-const maxCommits = 8192
+// Subscription names the subscription whose events are published. Its lag is what has yet to be.
+const Subscription = "baton.nats"
 
-// publisher publishes committed events from a goroutine of its own, each partition's in order.
+const (
+	// leadEvery is how often a node looks whether it is the one to publish.
+	leadEvery = 100 * time.Millisecond
+	// acknowledgeEvery bounds both the commits that publishing costs, and what a failover publishes twice.
+	acknowledgeEvery = time.Second
+)
+
+// publisher is a subscriber that publishes what it gets. It runs on whichever node leads.
 type publisher struct {
-	logger *slog.Logger
-	queue  chan commit
-	// room is how many more bytes the queue may hold. One commit may overdraw it, so that none is too large.
-	room    atomic.Int64
-	dropped atomic.Uint64
-	seldom  rate.Sometimes
-
-	stopping chan struct{}
-	running  sync.WaitGroup
-
-	// These belong to the goroutine.
+	node      *runtime.Node
 	conn      *nats.Conn
 	namespace string
-	codec     *messages.Context
-	marks     map[int]mark
-	reported  uint64
+	logger    *slog.Logger
+	seldom    rate.Sometimes
+
+	// published is the position that has yet to be acknowledged, or nil.
+	published atomic.Pointer[subscription.Position]
 }
 
-// commit is a partition's durable turns or, with reached, a place in the queue that someone waits for.
-type commit struct {
-	turns   []journal.Turn
-	bytes   int64
-	reached chan struct{}
+func (p *publisher) create(ctx context.Context) error {
+	return p.node.CreateSubscription(ctx, Subscription, subscription.Filter{}, subscription.Now)
 }
 
-// mark says that a partition's feed has no event beyond the position quiet, up to the position seen.
-type mark struct{ quiet, seen uint64 }
-
-func newPublisher(room int64, logger *slog.Logger) *publisher {
-	p := &publisher{
-		logger: logger, queue: make(chan commit, maxCommits), stopping: make(chan struct{}),
-		marks: map[int]mark{}, seldom: rate.Sometimes{Interval: time.Second},
-	}
-	p.room.Store(room)
-	return p
-}
-
-// offer queues a commit, or drops it if there is no room. It runs on the partition's goroutine.
-func (p *publisher) offer(turns []journal.Turn, bytes int) {
-	if len(turns) == 0 {
-		return
-	}
-	c := commit{turns: turns, bytes: int64(bytes)}
-	if p.room.Add(-c.bytes)+c.bytes > 0 {
-		select {
-		case p.queue <- c:
-			return
-		default:
-		}
-	}
-	p.room.Add(c.bytes)
-	for _, t := range turns {
-		for _, r := range t.Records {
-			if r.Kind == storepb.Record_EVENT {
-				p.dropped.Add(1)
-			}
-		}
-	}
-}
-
-func (p *publisher) start(conn *nats.Conn, namespace string, codec *messages.Context) {
-	p.conn, p.namespace, p.codec = conn, namespace, codec
-	p.running.Go(func() {
-		for {
-			select {
-			case c := <-p.queue:
-				p.take(c)
-			case <-p.stopping:
-				return
-			}
-		}
-	})
-}
-
-// catchUp returns when all that is queued by now has been published. The publisher must be running.
-func (p *publisher) catchUp() {
-	reached := make(chan struct{})
-	p.queue <- commit{reached: reached}
-	<-reached
-}
-
-func (p *publisher) stop() {
-	close(p.stopping)
-	p.running.Wait()
-}
-
-func (p *publisher) take(c commit) {
-	for _, t := range c.turns {
-		p.publishTurn(t)
-	}
-	if p.room.Add(c.bytes); c.reached != nil {
-		close(c.reached)
-	}
-	if dropped := p.dropped.Load(); dropped != p.reported {
-		p.seldom.Do(func() {
-			p.logger.Warn("events were committed but not published, since NATS was slow or away: followers find them in the feed", "events", dropped-p.reported)
-			p.reported = dropped
-		})
-	}
-}
-
-func (p *publisher) publishTurn(t journal.Turn) {
-	m := p.marks[t.Partition]
-	if before := t.Position - uint64(len(t.Records)); before != m.seen {
-		m.quiet = before // What lies before was dropped, or committed by another owner.
-	}
-	for i, stored := range t.Records {
-		if stored.Kind != storepb.Record_EVENT {
+// run publishes whenever the node leads, until ctx ends.
+func (p *publisher) run(ctx context.Context) {
+	ticker := time.NewTicker(leadEvery)
+	defer ticker.Stop()
+	for ; ctx.Err() == nil && p.node.Err() == nil; <-ticker.C {
+		if !p.node.Leads() {
 			continue
 		}
-		r := t.Record(i)
-		r.Encoded, _ = p.codec.Upcast(r.Encoded) // If that fails, it goes out as it is stored.
-		e := Event{Record: Record{Record: wire.Record(r)}, After: m.quiet}
-		if m.quiet = e.Position; p.publish(e) != nil {
-			p.dropped.Add(1)
+		if err := p.lead(ctx, ticker.C); err != nil && ctx.Err() == nil && p.node.Err() == nil {
+			p.seldom.Do(func() {
+				p.logger.Warn("publishing events over NATS has failed, and will go on from its stored position", "code", wire.Problem(err).Code)
+			})
+			for range acknowledgeEvery / leadEvery {
+				<-ticker.C
+			}
 		}
 	}
-	m.seen = t.Position
-	p.marks[t.Partition] = m
 }
 
-func (p *publisher) publish(e Event) error {
+// lead publishes until the node no longer leads, or something fails.
+func (p *publisher) lead(ctx context.Context, ticks <-chan time.Time) error {
+	following, stop := context.WithCancelCause(ctx)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop(nil)
+	running.Go(func() { stop(p.follow(following)) })
+	for acknowledged := time.Now(); following.Err() == nil; <-ticks {
+		if !p.node.Leads() {
+			stop(nil)
+			running.Wait()
+			return p.acknowledge(ctx)
+		} else if time.Since(acknowledged) < acknowledgeEvery {
+			continue
+		} else if err := p.acknowledge(ctx); errors.Is(err, runtime.ErrConflict) || errors.Is(err, runtime.ErrNotFound) {
+			return err // An operator has reset or deleted the subscription. Other failures pass.
+		}
+		acknowledged = time.Now()
+	}
+	running.Wait()
+	_ = p.acknowledge(ctx) // At worst, some events are published twice.
+	return context.Cause(following)
+}
+
+func (p *publisher) acknowledge(ctx context.Context) error {
+	position := p.published.Load()
+	if position == nil {
+		return nil
+	}
+	err := p.node.Acknowledge(ctx, Subscription, *position)
+	if err == nil {
+		p.published.CompareAndSwap(position, nil)
+	}
+	return err
+}
+
+func (p *publisher) follow(ctx context.Context) error {
+	p.published.Store(nil)
+	if err := p.create(ctx); err != nil {
+		return err
+	}
+	for b, err := range p.node.Subscribe(ctx, subscription.Options{Name: Subscription}) {
+		for _, d := range b.Events {
+			if err == nil {
+				err = p.publish(ctx, d)
+			}
+		}
+		if err == nil { // The log shares the connection, so a backlog must not pile up in it.
+			err = p.conn.FlushTimeout(flushTimeout)
+		}
+		if err != nil {
+			return err
+		}
+		p.published.Store(&b.Position)
+	}
+	return nil
+}
+
+func (p *publisher) publish(ctx context.Context, d runtime.Delivery) error {
+	e := Event{Delivery: wire.Delivery(d)}
+	e.After = "" // A listener cannot know that it has had all before it.
 	text, err := wire.Marshal(e)
 	if err == nil {
-		text, err = p.codec.Reveal(text)
+		if text, err = p.node.Reveal(ctx, text); err != nil {
+			return err
+		}
 	}
 	if err != nil || int64(len(text)) > p.conn.MaxPayload() {
 		e.omit()

@@ -1,14 +1,18 @@
 package natsapi_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
 	"github.com/baton/baton/runtime/natsapi"
+	"github.com/baton/baton/runtime/subscription"
 )
 
 func TestAnyNameOrIDIsOneToken(t *testing.T) {
@@ -25,105 +29,86 @@ func TestAnyNameOrIDIsOneToken(t *testing.T) {
 		require.Equal(t, "baton.events."+natsapi.Token(text)+"."+natsapi.Token(text)+".job.Approved", m.Subject)
 		require.False(t, seen[m.Subject])
 		seen[m.Subject] = true
-		require.Equal(t, []natsapi.Record{e.Record}, must[natsapi.Page](s, "read", natsapi.Read{Stream: text, ID: text, After: receipt.Seq - 1}).Records)
+		require.Equal(t, []natsapi.Record{{Record: e.Record}}, must[natsapi.Page](s, "read", natsapi.Read{Stream: text, ID: text, After: receipt.Seq - 1}).Records)
 	}
 }
 
-// follower hands on each event once, in the order of its partition.
-type follower struct {
-	nc     *nats.Conn
-	handle func(natsapi.Record)
-	// reached is the position in each partition up to which all is handled.
-	reached map[int]uint64
-}
-
-func (f *follower) heard(e natsapi.Event) error {
-	if e.After > f.reached[e.Partition] {
-		return f.catchUp(e.Partition) // The feed has this event too.
-	}
-	f.take(e.Record)
-	return nil
-}
-
-func (f *follower) catchUp(partition int) error {
+// consume handles each event of a named subscription at least once, until handle or a request fails.
+func consume(nc *nats.Conn, name string, handle func(natsapi.Event) error) error {
 	for {
-		page, err := request[natsapi.Page](f.nc, "feed", natsapi.Feed{Partition: partition, After: f.reached[partition]})
-		for _, r := range page.Records {
-			f.take(r)
+		batch, err := request[natsapi.Batch](nc, "next", natsapi.Next{Subscription: name, Wait: "30s"})
+		if err != nil {
+			return err
 		}
-		if err != nil || page.Next == "" {
+		for _, e := range batch.Events {
+			if err := handle(e); err != nil {
+				return err
+			}
+		}
+		ack := natsapi.Ack{Subscription: name, Acknowledgement: api.Acknowledgement{Position: batch.Position}}
+		if _, err := request[api.Result](nc, "ack", ack); err != nil {
 			return err
 		}
 	}
 }
 
-func (f *follower) take(r natsapi.Record) {
-	if r.Position > f.reached[r.Partition] {
-		if r.Kind == "Event" {
-			f.handle(r)
-		}
-		f.reached[r.Partition] = r.Position
+func TestAServiceConsumesANamedSubscription(t *testing.T) {
+	s, id, name, crash := three[1].connect(t), newID(), "a/b "+newID(), errors.New("crash")
+	must[api.Result](s, "subscribe", natsapi.Subscribe{Subscription: name, NewSubscription: api.NewSubscription{
+		Filter: subscription.Filter{Types: []string{"counter.Added"}, Streams: []string{"counter", "a,b&c"}}, After: subscription.Now,
+	}})
+	s.send(api.Input{ID: id, Type: "job.Begin"})
+	s.send(add(id, 1))
+	var got []uint64
+	for _, crashAt := range []uint64{3, 5} {
+		require.ErrorIs(t, consume(s.Conn, name, func(e natsapi.Event) error {
+			if got = append(got, e.Seq); e.Seq == crashAt {
+				return crash
+			}
+			s.send(add(id, 1))
+			return nil
+		}), crash)
 	}
+	require.Equal(t, []uint64{1, 2, 3, 3, 4, 5}, got)
+	_, err := request[natsapi.Batch](s.Conn, "next", natsapi.Next{After: "nonsense"})
+	require.ErrorIs(t, err, runtime.ErrInvalid)
+	_, err = request[api.Result](s.Conn, "ack", natsapi.Ack{})
+	require.ErrorIs(t, err, runtime.ErrInvalid)
 }
 
-func (f *follower) catchUpAll(s service) {
-	for p := range must[api.App](s, "app", struct{}{}).Partitions {
-		require.NoError(s, f.catchUp(p))
-	}
-}
-
-func TestAFollowerNoticesAndFillsGaps(t *testing.T) {
-	s, id := three[1].connect(t), newID()
-	events := s.listen("baton.events.counter."+id+".>", all()...)
-	var seqs []uint64
-	f := &follower{nc: s.Conn, reached: map[int]uint64{}, handle: func(r natsapi.Record) {
-		if r.Stream.ID == id {
-			seqs = append(seqs, r.Seq)
-		}
-	}}
-	var want []uint64
-	for i, lost := range []bool{true, false, false, true, true, false, true} {
-		s.send(add(id, 1))
-		want = append(want, uint64(i+1))
-		if e, _ := next[natsapi.Event](s, events); !lost {
-			require.NoError(t, f.heard(e))
-			require.NoError(t, f.heard(e))
-			require.Equal(t, want, seqs)
-		}
-	}
-	f.catchUpAll(s)
-	require.Equal(t, want, seqs)
-}
-
-func TestRecordsThatAreNotEventsMakeNoGap(t *testing.T) {
-	m := alone(t, natsapi.Options{})
-	s, reached, skipped := m.connect(t), map[int]uint64{}, false
-	events := s.listen("baton.events.>")
-	for range 8 {
-		s.send(api.Input{ID: newID(), Type: "job.Begin"})
-		e, _ := next[natsapi.Event](s, events)
-		require.Equal(t, "job.Begun", e.Type)
-		require.Equal(t, reached[e.Partition], e.After)
-		reached[e.Partition], skipped = e.Position, skipped || e.Position > e.After+1
-	}
-	require.True(t, skipped)
-}
-
-func TestAGapShowsAcrossAChangeOfOwner(t *testing.T) {
+// The publisher moves with the first partition, and may repeat what it had not acknowledged.
+func TestPublishingMissesNothingWhenItMovesToAnotherNode(t *testing.T) {
 	s, id := three[0].connect(t), newID()
 	events := s.listen("baton.events.counter."+id+".>", all()...)
-	s.send(add(id, 1))
-	last, _ := next[natsapi.Event](s, events)
+	var seen subscription.Seen
 	for range 2 {
 		status, err := three[0].node.ClusterStatus(t.Context())
 		require.NoError(t, err)
-		owner := status.Partitions[last.Partition].Owner
-		require.NoError(t, three[0].node.Drain(t.Context(), owner))
+		leader := status.Partitions[0].Owner
 		s.send(add(id, 1))
-		e, _ := next[natsapi.Event](s, events)
-		require.Equal(t, last.Seq+1, e.Seq)
-		require.GreaterOrEqual(t, e.After, last.Position)
-		require.NoError(t, three[0].node.Undrain(t.Context(), owner))
-		last = e
+		require.NoError(t, three[0].node.Drain(t.Context(), leader))
+		for last := s.send(add(id, 1)).Seq; seen.Last < last; {
+			e, _ := next[natsapi.Event](s, events)
+			require.Contains(t, []subscription.Order{subscription.Next, subscription.Duplicate}, seen.Take(e.Link()))
+		}
+		require.NoError(t, three[0].node.Undrain(t.Context(), leader))
 	}
+	require.Eventually(t, func() bool {
+		published, err := three[1].node.Subscription(t.Context(), natsapi.Subscription)
+		return err == nil && published.Lag == 0
+	}, patience, 50*time.Millisecond)
+}
+
+func TestWhatIsCommittedWhileNoServerRunsIsPublishedLater(t *testing.T) {
+	m := alone(t, natsapi.Options{})
+	events := m.connect(t).listen("baton.events.>")
+	m.api.Close()
+	_, err := m.node.Send(t.Context(), "a", begin{})
+	require.NoError(t, err)
+	m.api, err = natsapi.New(natsapi.Options{})
+	require.NoError(t, err)
+	require.NoError(t, m.api.Start(m.node, m.cluster))
+	e, _ := next[natsapi.Event](service{T: t}, events)
+	require.Equal(t, "job.Begun", e.Type)
+	require.Equal(t, subscription.Link{Previous: 0, Seq: 2}, e.Link())
 }

@@ -67,28 +67,35 @@ func shrinkReceipt(body []byte, _ int) ([]byte, error) {
 }
 
 // shrinkPage ends a page early. A record that is too large by itself loses its data, so that a reader gets past it.
-func shrinkPage(place func(Record) uint64) func([]byte, int) ([]byte, error) {
+func shrinkPage(body []byte, limit int) ([]byte, error) {
 	const frame = len(`{"records":[],"next":"18446744073709551615"}`)
-	return func(body []byte, limit int) ([]byte, error) {
-		return edit(body, func(p *Page) {
-			fitting := countFitting(p.Records, limit-frame)
-			if fitting == 0 && len(p.Records) > 0 {
-				p.Records[0].omit()
-				fitting = 1
-			}
-			if fitting < len(p.Records) {
-				p.Records, p.Next = p.Records[:fitting], decimal(place(p.Records[fitting-1]))
-			}
-		})
-	}
+	return edit(body, func(p *Page) {
+		if n := fitting(p.Records, limit-frame, (*Record).omit); n < len(p.Records) {
+			p.Records, p.Next = p.Records[:n], decimal(p.Records[n-1].Seq)
+		}
+	})
 }
 
-func countFitting(records []Record, room int) int {
-	for i, r := range records {
-		text, err := wire.Marshal(r)
-		if room -= len(text) + len(","); err != nil || room < 0 {
-			return i
+// shrinkBatch is shrinkPage for a subscription.
+func shrinkBatch(body []byte, limit int) ([]byte, error) {
+	const frame = len(`{"events":[],"position":"","caught_up":false}`)
+	return edit(body, func(b *Batch) {
+		if n := fitting(b.Events, limit-frame-len(b.Position), (*Event).omit); n < len(b.Events) {
+			b.Events, b.Progress = b.Events[:n], api.Progress{Position: b.Events[n-1].After}
 		}
+	})
+}
+
+// fitting returns how many items to keep. That is at least one, which may have had to be omitted.
+func fitting[T any](items []T, room int, omit func(*T)) int {
+	for i := range items {
+		text, err := wire.Marshal(items[i])
+		if room -= len(text) + len(","); err == nil && room >= 0 {
+			continue
+		} else if i == 0 {
+			omit(&items[0])
+		}
+		return max(i, 1)
 	}
-	return len(records)
+	return len(items)
 }

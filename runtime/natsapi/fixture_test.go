@@ -81,7 +81,7 @@ func (m *member) open(ctx context.Context, dir string, c cluster.Config, o natsa
 		return err
 	}
 	m.cluster = cluster.New(c)
-	m.node, err = runtime.Open(ctx, app(), runtime.Config{Dir: dir, Cluster: m.cluster, Observer: m.api, Partitions: 4, CacheBytes: 8 << 20})
+	m.node, err = runtime.Open(ctx, app(), runtime.Config{Dir: dir, Cluster: m.cluster, Partitions: 4, CacheBytes: 8 << 20})
 	if err != nil {
 		return err
 	}
@@ -90,9 +90,8 @@ func (m *member) open(ctx context.Context, dir string, c cluster.Config, o natsa
 
 func (m *member) close() {
 	if m.node != nil {
-		m.api.Drain()
-		_ = m.node.Close()
 		m.api.Close()
+		_ = m.node.Close()
 	}
 }
 

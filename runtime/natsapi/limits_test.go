@@ -1,22 +1,14 @@
 package natsapi_test
 
 import (
-	"context"
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baton/baton/examples/shop/counter"
-	"github.com/baton/baton/journal"
-	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
-	"github.com/baton/baton/runtime/cluster"
 	"github.com/baton/baton/runtime/natsapi"
 )
 
@@ -32,13 +24,16 @@ func TestWhatExceedsThePayloadLimitComesWithoutItsData(t *testing.T) {
 		require.Equal(t, [3]bool{omitted[i], omitted[i], omitted[i]}, [3]bool{receipt.Omitted, e.Omitted, e.Data == nil})
 	}
 	var read []bool
-	f := &follower{nc: s.Conn, reached: map[int]uint64{}, handle: func(r natsapi.Record) { read = append(read, r.Omitted) }}
-	f.catchUpAll(s)
+	for b := (natsapi.Batch{}); !b.CaughtUp; {
+		b = must[natsapi.Batch](s, "next", natsapi.Next{After: b.Position})
+		for _, e := range b.Events {
+			read = append(read, e.Omitted)
+		}
+	}
 	require.Equal(t, omitted, read)
 	require.Equal(t, "1", must[natsapi.Page](s, "read", natsapi.Read{Stream: "note", ID: "a"}).Next)
 	_, err := request[api.Awaited](s.Conn, "await", natsapi.Await{Stream: "note", ID: "a", Type: "note.Written", After: 2, Wait: "1s"})
 	require.ErrorIs(t, err, runtime.ErrTooLarge)
-	require.Zero(t, m.api.Dropped())
 }
 
 func TestAFullServerIsBusyAndDrainingAnswersThoseWhoWait(t *testing.T) {
@@ -71,32 +66,4 @@ func TestOtherNodesAnswerForOneThatHasDrained(t *testing.T) {
 		e, _ := next[natsapi.Event](s, events)
 		require.Equal(t, receipt.Stream, e.Stream)
 	}
-}
-
-// tally is an observer that counts turns.
-type tally struct{ turns atomic.Int64 }
-
-func (o *tally) Committed(turns []journal.Turn, _ int, _ time.Duration) {
-	o.turns.Add(int64(len(turns)))
-}
-
-func (*tally) Attempting(ctx context.Context, _ string, _ process.Attempt) (context.Context, func(error)) {
-	return ctx, func(error) {}
-}
-
-func TestAStalledPublisherDropsEventsAndHoldsUpNoCommit(t *testing.T) {
-	other := &tally{}
-	stalled, err := natsapi.New(natsapi.Options{MaxEventBytes: 1, Observer: other})
-	require.NoError(t, err)
-	defer stalled.Close()
-	node, err := runtime.Open(t.Context(), app(), runtime.Config{Dir: "store", FS: vfs.NewMem(), Observer: stalled})
-	require.NoError(t, err)
-	for range 10 {
-		_, err := node.Send(t.Context(), "a", counter.Add{By: 1})
-		require.NoError(t, err)
-	}
-	require.ErrorIs(t, stalled.Start(node, cluster.New(cluster.Config{})), runtime.ErrInvalid)
-	require.NoError(t, node.Close())
-	require.EqualValues(t, 9, stalled.Dropped())
-	require.EqualValues(t, 10, other.turns.Load())
 }

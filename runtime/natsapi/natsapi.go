@@ -1,8 +1,7 @@
 // Package natsapi serves a cluster to services that have only a plain NATS client: requests under NAMESPACE.api.>,
 // and committed events under NAMESPACE.events.>.
 //
-// Every node runs a Server. Make it before runtime.Open and give it as Config.Observer, Start it once the node is open,
-// Drain it before the node closes, and Close it afterwards.
+// Every node runs a Server. Start it once the node is open, and Close it before the node closes.
 //
 // The package only translates: a request is answered by the HTTP API's handler, within this process and with no port,
 // so its bodies, limits and error codes are the same.
@@ -14,7 +13,6 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -22,8 +20,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/baton/baton/internal/fault"
-	"github.com/baton/baton/journal"
-	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/cluster"
 	"github.com/baton/baton/runtime/httpapi"
@@ -31,8 +27,6 @@ import (
 
 // Options are a server's settings. A zero field takes its default.
 type Options struct {
-	// Observer, if set, is told all that the server is told, since a node has only one observer.
-	Observer runtime.Observer
 	// Logger gets what no service can be told. It never gets a payload or an ID. Nil discards it.
 	Logger *slog.Logger
 
@@ -40,8 +34,6 @@ type Options struct {
 	MaxRequests, MaxWaits int
 	// MaxRequestBytes bounds the requests in flight, each counted as 4 KiB more than its size: 64 MiB.
 	MaxRequestBytes int64
-	// MaxEventBytes bounds the commits whose events wait to be published: 32 MiB. Beyond it, events are dropped.
-	MaxEventBytes int64
 	// Timeout bounds the node's work on a request: 30 seconds. MaxWait shortens a longer wait: 5 minutes.
 	Timeout, MaxWait time.Duration
 }
@@ -52,39 +44,39 @@ const flushTimeout = 5 * time.Second
 // Server is one node's part of the NATS API. Start, Drain and Close must not be called at the same time.
 type Server struct {
 	options Options
-	events  *publisher
 
 	// These are set by Start.
 	conn      *nats.Conn
 	namespace string
 	handler   *httpapi.Handler
 	// leave takes the server out of the queue group, and returns when it has admitted its last request.
-	leave func()
+	// stop ends its publishing.
+	leave, stop func()
 
 	requestBytes, pages *semaphore.Weighted
 	inFlight            sync.WaitGroup
-	closed              atomic.Bool
+	closed              bool
 	// seldom keeps services from flooding the log.
 	seldom rate.Sometimes
 }
 
-// New returns a server, which holds back the events that it observes until Start. It starts no goroutine.
+// New returns a server. It starts no goroutine.
 func New(o Options) (*Server, error) {
-	if min(o.MaxRequests, o.MaxWaits) < 0 || min(o.MaxRequestBytes, o.MaxEventBytes) < 0 || min(o.Timeout, o.MaxWait) < 0 {
+	if min(o.MaxRequests, o.MaxWaits) < 0 || o.MaxRequestBytes < 0 || min(o.Timeout, o.MaxWait) < 0 {
 		return nil, fault.Invalid.Errorf("a limit or a duration in the NATS API's options is negative: zero takes the default")
 	}
 	o.Logger, o.Timeout = cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), cmp.Or(o.Timeout, 30*time.Second)
 	return &Server{
-		options: o, events: newPublisher(cmp.Or(o.MaxEventBytes, 32<<20), o.Logger), seldom: rate.Sometimes{Interval: time.Second},
+		options: o, seldom: rate.Sometimes{Interval: time.Second},
 		requestBytes: semaphore.NewWeighted(cmp.Or(o.MaxRequestBytes, 64<<20)), pages: semaphore.NewWeighted(maxPages),
 	}, nil
 }
 
-// Start begins to answer requests and publish events. The node must have been opened with c, and with s as its observer.
+// Start begins to answer requests and publish events. The node must have been opened with c.
 func (s *Server) Start(node *runtime.Node, c *cluster.Cluster) (err error) {
 	if c == nil || c.Conn() == nil {
 		return fault.Invalid.Errorf("the NATS API needs a node that has joined a cluster: start it after runtime.Open")
-	} else if s.conn != nil || s.closed.Load() {
+	} else if s.conn != nil || s.closed {
 		return fault.Conflict.Errorf("the NATS API has been started or closed before: make a new one for each node")
 	}
 	o := s.options
@@ -93,11 +85,28 @@ func (s *Server) Start(node *runtime.Node, c *cluster.Cluster) (err error) {
 		return err
 	}
 	s.conn, s.namespace = c.Conn(), c.Namespace()
-	s.events.start(s.conn, s.namespace, node.Context())
 	if err := s.subscribe(); err != nil {
 		return fmt.Errorf("cannot subscribe to the NATS API's requests: %w", err)
 	}
+	s.publish(&publisher{node: node, conn: s.conn, namespace: s.namespace, logger: o.Logger, seldom: rate.Sometimes{Interval: time.Minute}})
 	return nil
+}
+
+func (s *Server) publish(p *publisher) {
+	briefly := func(do func(context.Context) error) {
+		ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
+		defer cancel()
+		_ = do(ctx) // Whichever node leads next does it again.
+	}
+	briefly(p.create) // So that a new cluster publishes all that follows Start.
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { p.run(ctx) })
+	s.stop = func() {
+		cancel()
+		running.Wait()
+		briefly(p.acknowledge)
+	}
 }
 
 func (s *Server) subscribe() error {
@@ -118,7 +127,7 @@ func (s *Server) subscribe() error {
 }
 
 // Drain leaves new requests to the other nodes, ends waits as if their time had run out, and returns when
-// every request has its answer and the events so far are published. Later events are still published.
+// every request has its answer. Events are still published.
 func (s *Server) Drain() {
 	if s.leave == nil {
 		return
@@ -126,36 +135,13 @@ func (s *Server) Drain() {
 	s.leave()
 	s.handler.Drain()
 	s.inFlight.Wait()
-	s.events.catchUp()
 	_ = s.conn.FlushTimeout(flushTimeout) // Without NATS, there is nobody to tell.
 }
 
-// Close drains the server, and stops publishing.
+// Close drains the server, and stops publishing. The next node to lead goes on from there.
 func (s *Server) Close() {
-	if s.closed.CompareAndSwap(false, true) {
-		s.Drain()
-		s.leave = nil
-		s.events.stop()
+	if s.Drain(); s.stop != nil {
+		s.stop()
 	}
-}
-
-// Dropped counts the events that this node committed and knows that it did not publish.
-func (s *Server) Dropped() uint64 { return s.events.dropped.Load() }
-
-// Committed implements runtime.Observer. It only queues the turns, and never waits.
-func (s *Server) Committed(turns []journal.Turn, bytes int, took time.Duration) {
-	if !s.closed.Load() {
-		s.events.offer(turns, bytes)
-	}
-	if s.options.Observer != nil {
-		s.options.Observer.Committed(turns, bytes, took)
-	}
-}
-
-// Attempting implements runtime.Observer.
-func (s *Server) Attempting(ctx context.Context, call string, attempt process.Attempt) (context.Context, func(error)) {
-	if s.options.Observer == nil {
-		return ctx, func(error) {}
-	}
-	return s.options.Observer.Attempting(ctx, call, attempt)
+	s.leave, s.stop, s.closed = nil, nil, true
 }

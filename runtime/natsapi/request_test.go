@@ -112,7 +112,7 @@ func TestBadRequestsGetTheirCodeAndCause(t *testing.T) {
 		{"publish", `{"stream":"counter","id":"a","type":"counter.Added","data":{"by":1}}`, api.CodeInvalid, "entity"},
 		{"await", `{"stream":"job","id":"a","type":"job.Finished"}`, api.CodeInvalid, `"wait"`},
 		{"read", `{"stream":"counter","id":"a","limit":1001}`, api.CodeInvalid, "1001"},
-		{"feed", `{"partition":4}`, api.CodeInvalid, "0 to 3"},
+		{"next", `{"limit":1001}`, api.CodeInvalid, "1 to 1000"},
 	} {
 		reply, err := s.Request("baton.api."+c.operation, []byte(c.body), patience)
 		require.NoError(t, err)

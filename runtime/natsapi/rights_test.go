@@ -82,7 +82,7 @@ func TestTheInboxCarriesNothingOfTheClusters(t *testing.T) {
 		receipt := s.send(add(newID(), 1))
 		_, err := m.node.ClusterStatus(t.Context())
 		require.NoError(t, err)
-		must[natsapi.Page](s, "feed", natsapi.Feed{After: 1 << 60})
+		must[natsapi.Page](s, "read", natsapi.Read{Stream: "counter", ID: newID()})
 
 		first, _ := next[natsapi.Receipt](s, inboxes)
 		require.Equal(t, receipt, first)

@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/runtime/api"
 	"github.com/baton/baton/runtime/internal/wire"
+	"github.com/baton/baton/runtime/subscription"
 )
 
 // call is a request in the HTTP API's terms.
@@ -20,7 +21,7 @@ type call struct {
 	method, target string
 	header         http.Header
 	body           []byte
-	// paged is set if the answer is a Page.
+	// paged is set if the answer is a Page or a Batch, and needs no wait.
 	paged bool
 	// shrink, if set, makes a successful answer smaller, if it can to at most limit bytes.
 	shrink func(body []byte, limit int) ([]byte, error)
@@ -45,18 +46,22 @@ func translate(operation string, m *nats.Msg) (call, error) {
 		err = decoded(m, c.await)
 	case "read":
 		err = decoded(m, c.read)
-	case "feed":
-		err = decoded(m, c.feed)
+	case "next":
+		err = decoded(m, c.next)
+	case "subscribe":
+		err = decoded(m, func(in Subscribe) error { return onSubscription(&c, in.NewSubscription, in.Subscription) })
+	case "ack":
+		err = decoded(m, func(in Ack) error { return onSubscription(&c, in.Acknowledgement, in.Subscription, "ack") })
 	case "app":
 		c.target = "/v1/app"
 	default:
-		err = &fault.Error{Code: api.CodeNoRoute, Text: fmt.Sprintf("there is no request %.60q: use send, publish, batch, await, read, feed or app", operation)}
+		err = &fault.Error{Code: api.CodeNoRoute, Text: fmt.Sprintf("there is no request %.60q: use send, publish, batch, await, read, next, subscribe, ack or app", operation)}
 	}
 	return c, err
 }
 
 func decoded[T any](m *nats.Msg, use func(T) error) error {
-	in, err := wire.Decode[T](m.Data, 0)
+	in, err := wire.Decode[T](m.Data, subscription.MaxFilter)
 	if err != nil {
 		return err
 	}
@@ -111,19 +116,23 @@ func (c *call) await(in Await) error {
 }
 
 func (c *call) read(in Read) error {
-	c.target = target("/v1/streams", []string{in.Stream, in.ID}, pageOf(in.After, in.Limit))
-	c.paged, c.shrink = true, shrinkPage(func(r Record) uint64 { return r.Seq })
+	c.target = target("/v1/streams", []string{in.Stream, in.ID}, map[string]string{"after": decimal(in.After), "limit": strconv.Itoa(in.Limit)})
+	c.paged, c.shrink = true, shrinkPage
 	return cmp.Or(need("stream", in.Stream), need("id", in.ID))
 }
 
-func (c *call) feed(in Feed) error {
-	c.target = target("/v1/feed", []string{strconv.Itoa(in.Partition)}, pageOf(in.After, in.Limit))
-	c.paged, c.shrink = true, shrinkPage(func(r Record) uint64 { return r.Position })
+func (c *call) next(in Next) error {
+	c.target = target("/v1/events", nil, map[string]string{"subscription": in.Subscription, "after": string(in.After), "limit": strconv.Itoa(in.Limit), "wait": in.Wait}) +
+		"&" + url.Values{"type": in.Types, "stream": in.Streams}.Encode()
+	c.paged, c.shrink = in.Wait == "", shrinkBatch
 	return nil
 }
 
-func pageOf(after uint64, limit int) map[string]string {
-	return map[string]string{"after": decimal(after), "limit": strconv.Itoa(limit)}
+// onSubscription posts a body to a route of the subscription whose name starts the path.
+func onSubscription[T any](c *call, body T, path ...string) (err error) {
+	c.method, c.target = http.MethodPost, target("/v1/subscriptions", path, nil)
+	c.body, err = wire.Marshal(body)
+	return cmp.Or(need("subscription", path[0]), err)
 }
 
 // target returns a path and a query, in which each argument stays one segment. It leaves out empty parameters.

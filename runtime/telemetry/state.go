@@ -3,6 +3,7 @@ package telemetry
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"time"
 
@@ -19,9 +20,11 @@ const (
 
 // state is the metrics that are read from the node at each scrape.
 type state struct {
-	node    *runtime.Node
-	cluster clusterState
-	keys    keyState
+	node          *runtime.Node
+	cluster       clusterState
+	projections   projectionState
+	subscriptions subscriptionState
+	keys          keyState
 
 	up, complete, actors, admitted, disk, problems *prometheus.Desc
 	instances, share, late, skipped                *prometheus.Desc
@@ -37,6 +40,8 @@ func newState(node *runtime.Node) *state {
 		node:             node,
 		up:               desc("up", "1 while the node runs."),
 		cluster:          newClusterState(),
+		projections:      newProjectionState(),
+		subscriptions:    newSubscriptionState(),
 		keys:             newKeyState(),
 		complete:         desc("scrape_complete", "1 if this scrape could read the instances, rollouts and problems."),
 		actors:           desc("active_actors", "Actors in memory."),
@@ -55,7 +60,7 @@ func newState(node *runtime.Node) *state {
 // Describe implements prometheus.Collector.
 func (s *state) Describe(to chan<- *prometheus.Desc) {
 	s.keys.describe(to)
-	for _, d := range append(s.cluster.descs(),
+	for _, d := range append(slices.Concat(s.cluster.descs(), s.projections.descs(), s.subscriptions.descs()),
 		s.up, s.complete, s.actors, s.admitted, s.disk, s.problems, s.instances, s.share, s.late, s.skipped, s.rollouts, s.rolloutInstances,
 	) {
 		to <- d
@@ -80,7 +85,8 @@ func (s *state) Collect(to chan<- prometheus.Metric) {
 	s.cluster.collect(ctx, s.node, to)
 	err := s.node.Ready() // The reads would wait for a partition that has no owner.
 	if err == nil {
-		err = errors.Join(s.collectVersions(ctx, to), s.collectRollouts(ctx, to), s.collectProblems(ctx, to))
+		err = errors.Join(s.collectVersions(ctx, to), s.collectRollouts(ctx, to), s.collectProblems(ctx, to),
+			s.projections.collect(ctx, s.node, to), s.subscriptions.collect(ctx, s.node, to))
 	}
 	if to <- gauge(s.complete, one(err == nil)); err != nil {
 		to <- prometheus.NewInvalidMetric(s.instances, err)

@@ -68,6 +68,7 @@ type Partition struct {
 	chores      chores
 	projections *project.Keeper
 	alarm       dispatch.Alarm
+	feed        feedEnd
 
 	// ctx is that of the partition's attempts.
 	ctx    context.Context
@@ -113,6 +114,8 @@ type aftermath struct {
 	attempts []*calls.Attempt
 	// wanted is set if the batch should be committed. Deleting acknowledged parcels alone can wait.
 	wanted bool
+	// fed is where the feed ends with the batch.
+	fed uint64
 }
 
 // New returns a partition, ready to Start.
@@ -120,6 +123,7 @@ func New(config *Config, number keys.Partition) *Partition {
 	p := &Partition{Config: config, open: &aftermath{}, behind: map[journal.Stream][]*Call{}}
 	p.ctx, p.cancel = context.WithCancel(config.Context)
 	w := config.Store.Writer(number)
+	p.feed.durable = w.Position()
 	p.alarm = dispatch.Alarm{Clock: config.Clock, Wake: config.Dispatcher.Worker(p.run)}
 	p.env = turn.Env{
 		Node: config.Node, W: w, Timers: due.NewQueue(w, "timers"), Send: p.send, Then: p.then,
@@ -269,7 +273,7 @@ func (p *Partition) work() (next int64) {
 	for n := 0; p.started && n < roundDue && !p.stalled() && p.env.Timers.Next() <= p.env.Now; n++ {
 		p.handle(p.env.Timers.Pop(p.env.Now))
 	}
-	p.waiting.calls = takeWhile(p.waiting.calls, p.serveFreed, p.serve)
+	p.waiting.calls = takeWhile(p.waiting.calls, p.serveFreed, p.take)
 	p.serveFreed()
 	if !p.started {
 		return nanos.Never
@@ -308,6 +312,7 @@ func (p *Partition) seal() error {
 		p.env.Observed = nil
 		p.open.actions = slices.Insert(p.open.actions, 0, func() { p.Observer.Committed(turns, size, time.Since(began)) })
 	}
+	p.open.fed = p.env.W.Position()
 	p.sealed, p.open = p.open, &aftermath{}
 	p.Commit.Commit(batch, p.committed)
 	return nil
@@ -329,6 +334,7 @@ func (p *Partition) finish() {
 	done := p.sealed
 	p.sealed = nil
 	p.env.W.Applied()
+	p.feed.advance(done.fed)
 	for _, parcel := range done.parcels {
 		p.Transport.Carry(parcel)
 	}

@@ -62,7 +62,7 @@ func Check(ctx context.Context, views []journal.View, progress func(done, total 
 	for i, v := range views {
 		c := &checker{ctx: ctx, View: v, p: v.Partition(), all: views, report: &report, filed: map[keys.Version]*storepb.Counts{}}
 		for _, check := range []func(){
-			c.readAll, c.heads, c.orphans, c.feed, c.correlations, c.indexes, c.counts, c.dueRows, c.outbox, c.rollouts, c.problems,
+			c.readAll, c.heads, c.orphans, c.feed, c.correlations, c.indexes, c.counts, c.dueRows, c.outbox, c.rollouts, c.problems, c.subscriptions,
 			c.snapshots, c.projections,
 		} {
 			if check(); c.stopped() {

@@ -34,11 +34,11 @@ func stories() []story {
 			{"1000 increments while a node joins and the owner is frozen", incrementsPastAFrozenOwner},
 		}},
 		{name: "losses", found: (*cluster).found, scenarios: []scenario{
-			{"kill a follower", func(c *cluster, l *load) { killAndRestart(c, l, c.follower()) }},
+			{"kill a follower", withSubscribers(func(c *cluster, l *load) { killAndRestart(c, l, c.follower()) })},
 			{"kill the leader of the log", func(c *cluster, l *load) { killAndRestart(c, l, c.logLeader()) }},
 			{"freeze a follower", func(c *cluster, l *load) { freezeAndThaw(c, l, c.follower()) }},
 			{"freeze the leader of the log", func(c *cluster, l *load) { freezeAndThaw(c, l, c.logLeader()) }},
-			{"freeze each in turn", freezeInTurn},
+			{"freeze each in turn", withSubscribers(freezeInTurn)},
 			{"wipe the leader of the log", func(c *cluster, _ *load) { wipeAndRestart(c, c.logLeader()) }},
 		}},
 		{name: "outages", flags: []string{"--cluster-timeout", "4s"}, found: (*cluster).found, scenarios: []scenario{

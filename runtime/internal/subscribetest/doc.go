@@ -1,0 +1,2 @@
+// Package subscribetest tests subscriptions, embedded and on JetStream.
+package subscribetest
