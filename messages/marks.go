@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 // marks is what the author has said of the fields of one Go type, at any depth: which are required, and which have a default.
@@ -46,13 +47,20 @@ func readMarks(t reflect.Type) *marks {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	m, zero := &marks{structs: structMarks{}, protobufs: protoMarks{}}, reflect.New(t).Interface()
+	m, zero := &marks{}, reflect.New(t).Interface()
 	if p, ok := zero.(proto.Message); ok {
-		m.name = string(proto.MessageName(p))
-		m.gatherProtobuf(p.ProtoReflect().Descriptor())
+		d := p.ProtoReflect().Descriptor()
+		if m.name = string(d.FullName()); importsMarks(d.ParentFile(), map[protoreflect.FileDescriptor]bool{}) {
+			m.protobufs = protoMarks{}
+			m.gatherProtobuf(d)
+		}
 		return m
 	}
-	m.name = nameOrNone(zero)
+	// A decode with no context has no cache, so most types should be done with quickly.
+	if m.name = nameOrNone(zero); !hasTags(t, make([]reflect.Type, 0, 8)) {
+		return m
+	}
+	m.structs = structMarks{}
 	if m.gatherStruct(t); m.hasDefaults {
 		m.filler = json.UnmarshalFromFunc(func(_ *jsontext.Decoder, into any) error {
 			return cmp.Or(m.structs.fill(reflect.ValueOf(into).Elem()), errors.ErrUnsupported) // The library then reads it as usual.
@@ -64,7 +72,9 @@ func readMarks(t reflect.Type) *marks {
 // nameOrNone returns a value's message name. State may embed a nil pointer to a message, and so only seem to have one.
 func nameOrNone(zero any) (name string) {
 	defer func() { _ = recover() }()
-	name, _ = Name(zero)
+	if m, ok := zero.(Named); ok {
+		name = m.MessageName()
+	}
 	return name
 }
 

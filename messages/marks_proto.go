@@ -32,6 +32,18 @@ func protoMark(f protoreflect.FieldDescriptor) mark {
 	}
 }
 
+// importsMarks reports whether a file's messages, or those that they hold, may be marked.
+func importsMarks(file protoreflect.FileDescriptor, seen map[protoreflect.FileDescriptor]bool) bool {
+	for i := range file.Imports().Len() {
+		if imported := file.Imports().Get(i).FileDescriptor; !seen[imported] {
+			if seen[imported] = true; imported.Package() == schemapb.File_messages_schemapb_schema_proto.Package() || importsMarks(imported, seen) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func (m *marks) gatherProtobuf(d protoreflect.MessageDescriptor) {
 	if _, seen := m.protobufs[d.FullName()]; seen {
 		return

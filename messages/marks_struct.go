@@ -36,6 +36,23 @@ func structMark(f reflect.StructField) (said mark, err error) {
 	return mark{required: tag == "required"}, nil
 }
 
+// hasTags reports whether a field at any depth may be marked.
+func hasTags(t reflect.Type, enclosing []reflect.Type) bool {
+	switch {
+	case t.Kind() != reflect.Struct && !holdsElements(t) || slices.Contains(enclosing, t):
+		return false
+	case holdsElements(t):
+		return hasTags(t.Elem(), append(enclosing, t))
+	}
+	for i := range t.NumField() {
+		f := t.Field(i)
+		if strings.Contains(string(f.Tag), "baton:") || (f.IsExported() || f.Anonymous) && hasTags(f.Type, append(enclosing, t)) {
+			return true
+		}
+	}
+	return false
+}
+
 // gatherStruct notes the marks of the structs that t is or holds, and reports whether there is such a struct.
 func (m *marks) gatherStruct(t reflect.Type) bool {
 	for seen := []reflect.Type{}; holdsElements(t) && !slices.Contains(seen, t); t = t.Elem() {

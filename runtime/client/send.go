@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protojson"
@@ -89,7 +90,7 @@ func Ask[E any](ctx context.Context, c *Client, id string, command any, options 
 	} else if receipt.Answer == nil {
 		return event, fault.NoAnswer
 	}
-	return decodeAnswer[E](*receipt.Answer, name)
+	return Decode[E](*receipt.Answer)
 }
 
 // Await returns the first event E that a stream emitted after a sequence, or waits for it. See runtime.Await.
@@ -101,14 +102,6 @@ func Await[E any](ctx context.Context, c *Client, s api.Stream, after uint64) (e
 	m, err := c.AwaitEvent(ctx, s, after, name)
 	if err != nil {
 		return event, err
-	}
-	return decodeAnswer[E](m, name)
-}
-
-// decodeAnswer refuses a newer form of the event than the one that was asked for.
-func decodeAnswer[E any](m api.Message, name string) (event E, err error) {
-	if m.Type != name {
-		return event, fault.Failed.Errorf("the answer is a %s, which the node cannot give as a %s", m.Type, name)
 	}
 	return Decode[E](m)
 }
@@ -139,12 +132,9 @@ func Encode(message any) (api.Message, error) {
 
 // Decode returns the T in a record, an event or an answer, or among its older forms. Fields that T lacks are ignored.
 func Decode[T any](m api.Message) (value T, err error) {
-	if len(m.Older) > 0 || m.OlderError != "" {
-		name, _ := messages.Name(value)
-		if i := slices.IndexFunc(m.Older, func(older api.Message) bool { return older.Type == name }); i >= 0 {
-			m = m.Older[i]
-		} else if name != "" && name != m.Type {
-			return value, fault.Failed.Errorf("the %s has no older form %s: %s", m.Type, name, cmp.Or(m.OlderError, "the app has no downcast to it"))
+	if name, _ := messages.Name(value); name != "" {
+		if m, err = formOf(m, name); err != nil {
+			return value, err
 		}
 	}
 	if m.Binary != nil {
@@ -158,4 +148,15 @@ func Decode[T any](m api.Message) (value T, err error) {
 		return value, fault.Failed.Errorf("cannot decode %T: %w", value, err)
 	}
 	return target.(T), nil
+}
+
+// formOf returns the form of a message that has a name. Read as another type, it would give zeros.
+func formOf(m api.Message, name string) (api.Message, error) {
+	if unnamed := m.Type == "" || strings.HasPrefix(m.Type, "baton."); unnamed || m.Type == name {
+		return m, nil
+	}
+	if i := slices.IndexFunc(m.Older, func(older api.Message) bool { return older.Type == name }); i >= 0 {
+		return m.Older[i], nil
+	}
+	return m, fault.Failed.Errorf("a %s cannot be read as a %s: %s", m.Type, name, cmp.Or(m.OlderError, "it has no such older form"))
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/baton/baton/messages"
+	"github.com/baton/baton/messages/schemapb"
 	"github.com/baton/baton/runtime/api"
 )
 
@@ -48,12 +50,12 @@ func (all schemas) body(t reflect.Type) *schema {
 
 var notInName = regexp.MustCompile(`[^\w.-]+`)
 
-// message returns the schema of one of the app's messages, in which any field may be left out.
+// message returns the schema of one of the app's messages, in which any field that is not marked required may be left out.
 func (all schemas) message(t *messages.Type) *schema {
 	if m, ok := reflect.TypeAssert[proto.Message](reflect.Zero(t.Go)); ok {
 		return all.protobuf(m.ProtoReflect().Descriptor())
 	}
-	return all.reflect(jsonschema.Reflector{RequiredFromJSONSchemaTags: true, Mapper: selfEncoded, Namer: func(named reflect.Type) string {
+	s := all.reflect(jsonschema.Reflector{RequiredFromJSONSchemaTags: true, Mapper: selfEncoded, Namer: func(named reflect.Type) string {
 		if named == t.Go {
 			return t.Name
 		} else if named.Name() == "" {
@@ -61,6 +63,15 @@ func (all schemas) message(t *messages.Type) *schema {
 		}
 		return notInName.ReplaceAllString(named.PkgPath()+"."+named.Name(), "_")
 	}}, t.Go)
+	if own := all[t.Name]; own != nil && own.Properties != nil {
+		fields := t.Fields()
+		for name := range own.Properties.KeysFromOldest() {
+			if fields["$."+name].Required && !slices.Contains(own.Required, name) {
+				own.Required = append(own.Required, name)
+			}
+		}
+	}
+	return s
 }
 
 func (all schemas) reflect(r jsonschema.Reflector, t reflect.Type) *schema {
@@ -94,6 +105,9 @@ func (all schemas) protobuf(d protoreflect.MessageDescriptor) *schema {
 		all[name] = s // Before its fields, which may refer to it.
 		for i := range d.Fields().Len() {
 			f := d.Fields().Get(i)
+			if proto.GetExtension(f.Options(), schemapb.E_Required).(bool) {
+				s.Required = append(s.Required, f.JSONName())
+			}
 			switch {
 			case f.IsMap():
 				s.Properties.Set(f.JSONName(), &schema{Type: "object", AdditionalProperties: all.field(f.MapValue())})

@@ -60,7 +60,7 @@ func app() runtime.App {
 		d.Emit(written{strings.Repeat("x", c.Bytes)})
 		return nil
 	}), actors.Apply(func(*struct{}, written) {}))
-	return runtime.App{counter.Entity, job, note}
+	return append(runtime.App{counter.Entity, job, note}, conversions()...)
 }
 
 const (

@@ -105,6 +105,8 @@ func (c comparison) removal(path string) string {
 	was := c.was[path]
 	if !c.was.has(path) || !c.now.has(c.was.parent(path)) {
 		return ""
+	} else if was.Kind == "personal" && strings.HasSuffix(path, "{personal}") {
+		return "is gone, and stored values are still encrypted"
 	}
 	for _, other := range slices.Sorted(maps.Keys(c.now)) {
 		_, known := c.was[other]

@@ -11,9 +11,12 @@ import (
 	"github.com/baton/baton/runtime/api"
 )
 
-// Message shows a stored value, with its defaults and its older forms.
+// Message shows a stored value, with its defaults and, if it is in its newest form, the older ones.
 func Message(e messages.Encoded) api.Message {
 	m := form(e.Context().WithDefaults(e))
+	if e.Context().Latest(e.Type) != e.Type {
+		return m
+	}
 	older, err := e.Context().OlderForms(e)
 	for _, e := range older {
 		m.Older = append(m.Older, form(e))
