@@ -3,8 +3,8 @@
 
 include tools/tools.mk
 
-# The benchmarks are a module of their own, so that no peer enters go.mod.
-MODULES := . bench
+# The benchmarks and the SQLite example are modules of their own, so that no peer or driver enters go.mod.
+MODULES := . bench examples/sqlite
 
 # $(call each,COMMAND) runs COMMAND in every module, and stops at the first failure.
 each = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
@@ -25,6 +25,7 @@ build: ## Write bin/baton, the node and its commands, with the shop example
 
 test: ## Run all tests (needs only Go)
 	go test ./...
+	go test -C examples/sqlite ./...
 
 MODE   := faults
 ROUNDS := 11
