@@ -3,9 +3,6 @@ package runtime
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"slices"
-	"strings"
 
 	"github.com/baton/baton/actors"
 	"github.com/baton/baton/internal/fault"
@@ -14,6 +11,7 @@ import (
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/catalog"
+	"github.com/baton/baton/runtime/internal/repairer"
 	"github.com/baton/baton/runtime/internal/turn"
 )
 
@@ -64,15 +62,9 @@ func (n *Node) Snapshots(ctx context.Context, s journal.Stream) (all []journal.S
 // built afterwards sees only the events that are left.
 func (n *Node) Truncate(ctx context.Context, s journal.Stream, before journal.Seq) error {
 	state := n.engine.Catalog.Load()
-	_, entity := slices.BinarySearch(state.Catalog().GetEntities(), s.Name)
-	switch err := errors.Join(n.engine.App.CheckID("stream's name", s.Name), n.engine.App.CheckID("ID", s.ID)); {
-	case err != nil:
+	if err := repairer.CheckStream(n.engine, s); err != nil {
 		return err
-	case n.engine.App.Families[s.Name] != nil || state.Family(s.Name) != nil || strings.HasPrefix(s.Name, turn.InternalPrefix):
-		return fault.Invalid.Errorf("%q is no entity and no published stream: the history of ended instances goes by Config.RetainEndedFor", s)
-	case entity && n.engine.App.Entities[s.Name] == nil:
-		return fault.Incompatible.Errorf("this build lacks the entity %s, and so cannot keep its state", s.Name)
-	case state.Mixed():
+	} else if state.Mixed() {
 		return fault.Unavailable.Errorf("the nodes run different builds, and not all may read the snapshot: finish the deploy")
 	}
 	p := n.engine.Store.PartitionOf(s)

@@ -22,6 +22,7 @@ import (
 	"github.com/baton/baton/runtime/internal/dispatch"
 	"github.com/baton/baton/runtime/internal/engine"
 	"github.com/baton/baton/runtime/internal/erasure"
+	"github.com/baton/baton/runtime/internal/repairer"
 	"github.com/baton/baton/runtime/internal/turn"
 )
 
@@ -78,6 +79,10 @@ type Config struct {
 	// its size: 32 MiB. Beyond it, callers wait within their deadline, then get ErrBusy.
 	AdmitBytes int64
 
+	// ArchiveDir is where closing the books puts its files: "archives" within Dir. A member of a cluster has no default,
+	// and should be given storage that all members share.
+	ArchiveDir string
+
 	// FS is the file system. Nil is the operating system's. Tests pass one of Pebble's, such as vfs.NewMem().
 	FS vfs.FS
 	// Wiring is for package runtimetest. Other programs leave it zero.
@@ -86,9 +91,10 @@ type Config struct {
 
 // Node runs an app on a store. Its methods are safe to call from many goroutines, but not from a rule.
 type Node struct {
-	engine *engine.Engine
-	app    App
-	eraser *erasure.Eraser
+	engine   *engine.Engine
+	app      App
+	eraser   *erasure.Eraser
+	repairer *repairer.Repairer
 	// publishesToEntities is set only by the test kit.
 	publishesToEntities bool
 }
@@ -129,22 +135,24 @@ func Open(ctx context.Context, definitions App, c Config) (*Node, error) {
 	if c.Clock == nil {
 		c.Clock = dispatch.SystemClock{}
 	}
+	repairs := repairer.New()
 	e, err := engine.Open(ctx, engine.Config{
 		Wiring: c.Wiring, Store: store, Fabric: fabric, Clock: c.Clock,
 		MaxActive: cmp.Or(c.MaxActive, 16<<10), PassivateAfter: cmp.Or(c.PassivateAfter, 5*time.Minute), AdmitBytes: cmp.Or(c.AdmitBytes, 32<<20),
 		Node: &turn.Node{
-			App: compiled, Log: log, Observer: c.Observer,
+			App: compiled, Log: log, Observer: c.Observer, Repairer: repairs,
 			HoldFor: cmp.Or(c.HoldFor, week), RememberFor: cmp.Or(c.RememberKeysFor, week), RetainFor: c.RetainEndedFor,
 		},
 	})
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{engine: e, app: append(App(nil), definitions...), publishesToEntities: c.Wiring.PublishToEntities}
+	n := &Node{engine: e, repairer: repairs, app: append(App(nil), definitions...), publishesToEntities: c.Wiring.PublishToEntities}
 	n.eraser = erasure.New(e, cmp.Or(c.SweepKeysAfter, 24*time.Hour))
 	if err := n.eraser.Start(ctx, c.Cluster == nil, c.Wiring.Dispatcher == nil); err != nil {
 		return nil, cmp.Or(n.Close(), err)
 	}
+	n.startRepairer(c)
 	if c.Cluster == nil { // In a cluster, peers that are still starting would be named.
 		warnings, _ := n.Health(ctx)
 		for _, warning := range warnings {
@@ -158,6 +166,7 @@ func Open(ctx context.Context, definitions App, c Config) (*Node, error) {
 // makes again. It returns the error that failed the node, if one did.
 func (n *Node) Close() error {
 	defer n.eraser.Wait()
+	n.repairer.Close()
 	return n.engine.Close()
 }
 
@@ -168,9 +177,15 @@ func (n *Node) Done() <-chan struct{} { return n.engine.Done() }
 func (n *Node) Err() error { return n.engine.Err() }
 
 // Settle returns when nothing is due at the clock's present time: messages are delivered, timers have fired,
-// attempts in flight have returned or timed out, and rollouts have done what their pace allows.
+// attempts in flight have returned or timed out, rollouts have done what their pace allows, and repairs what they can.
 // It is for tests and replays. On a node that never falls idle, it returns only when ctx ends.
-func (n *Node) Settle(ctx context.Context) error { return n.engine.Settle(ctx) }
+func (n *Node) Settle(ctx context.Context) error {
+	for {
+		if err := n.engine.Settle(ctx); err != nil || !n.repairer.Lend() {
+			return err
+		}
+	}
+}
 
 // Now returns the time on the node's clock.
 func (n *Node) Now() time.Time { return n.engine.Clock.Now().UTC() }

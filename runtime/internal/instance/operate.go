@@ -125,7 +125,7 @@ func (i *Instance) purge() {
 	if i.Live() || h.Phase != storepb.Head_ENDED {
 		return
 	}
-	removed := 0
+	removed, lose := 0, i.env.Losing(false)
 	for t := range journal.Turns(w, i.Stream, journal.Seq(h.Base+1), journal.Ascending) {
 		if t.Position > i.env.Projections.Folded() { // The next sweep goes on.
 			return
@@ -135,6 +135,7 @@ func (i *Instance) purge() {
 			return
 		}
 		w.Remove(t)
+		lose(t.Records...)
 		h.Base = uint64(t.Last)
 	}
 	for key := range w.Scan(w.Partition().Children(i.Stream), journal.Ascending) {

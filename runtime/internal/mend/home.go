@@ -59,7 +59,7 @@ func (h *home) take() error {
 	case kind == storepb.Step_STOP:
 		h.stop()
 	case kind == storepb.Step_CLAIM && h.step.Key == h.env.Repairer.Claimant(): // Only this partition's owner runs repairs.
-		h.Epoch++
+		h.Epoch, h.Obstacle = h.Epoch+1, nil
 	case kind == storepb.Step_CLAIM || h.step.Fence != h.Epoch:
 		return ErrFenced
 	case kind == storepb.Step_SAVE_CHANGE:
@@ -152,7 +152,7 @@ func (h *home) saveChange(c *storepb.Change) {
 	h.Events += c.Events - old.Events
 	switch c.Phase {
 	case storepb.Change_MADE:
-		h.Made, h.Types = h.Made+1, Union(h.Types, c.Types...)
+		h.Made, h.Types, h.Obstacle = h.Made+1, Union(h.Types, c.Types...), nil
 	case storepb.Change_REFUSED:
 		h.Refused, h.FirstRefusal = h.Refused+1, cmp.Or(h.FirstRefusal, c.Failure)
 	}
