@@ -101,7 +101,10 @@ func (p *Partition) perform(c *Call) (*storepb.Answer, turn.Result) {
 	switch {
 	case c.Message != nil:
 		result = p.deliver(c.Message)
-		return &storepb.Answer{Failure: fault.Store(result.Err), First: uint64(result.Turn.First()), Seq: uint64(result.Turn.Last), Time: result.Time, More: result.More}, result
+		return &storepb.Answer{
+			Failure: fault.Store(result.Err), First: uint64(result.Turn.First()), Seq: uint64(result.Turn.Last), Time: result.Time,
+			More: result.More, Stepped: result.Stepped,
+		}, result
 	case c.Slice != nil:
 		return rollout.Slice(&p.env, c.Slice, func(m *storepb.Message) bool {
 			p.handle(m)
@@ -167,7 +170,7 @@ func (p *Partition) search(c *Call, answer *storepb.Answer, now turn.Result) boo
 			switch seq := t.First() + journal.Seq(i); {
 			case seq > to:
 				return false
-			case seq < from:
+			case seq < from, t.Copied && c.Wait.After > 0: // A copy is no news to one who has seen a part of the stream.
 			case r.Kind == storepb.Record_EVENT && p.App.Answers(r.Type, c.Wait.Event):
 				answer.Event = r
 				return true

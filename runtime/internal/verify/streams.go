@@ -28,6 +28,7 @@ func (c *checker) heads() {
 		c.pending(s)
 		c.inbox(s)
 		c.securing(s)
+		c.hold(s)
 	}
 }
 

@@ -32,6 +32,7 @@ const (
 	Problems    = "problems"
 	Snapshots   = "snapshots"
 	Projections = "projections"
+	Repairs     = "repairs"
 )
 
 // Report is what a check of a store found.
@@ -63,7 +64,7 @@ func Check(ctx context.Context, views []journal.View, progress func(done, total 
 		c := &checker{ctx: ctx, View: v, p: v.Partition(), all: views, report: &report, filed: map[keys.Version]*storepb.Counts{}}
 		for _, check := range []func(){
 			c.readAll, c.heads, c.orphans, c.feed, c.correlations, c.indexes, c.counts, c.dueRows, c.outbox, c.rollouts, c.problems, c.subscriptions,
-			c.snapshots, c.projections,
+			c.snapshots, c.projections, c.repairs,
 		} {
 			if check(); c.stopped() {
 				return report, firstError(ctx, views)
