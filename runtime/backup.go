@@ -21,7 +21,8 @@ func (n *Node) Backup(ctx context.Context, to io.Writer) error {
 
 // writeAll runs write on the views of all partitions at one moment.
 func (n *Node) writeAll(ctx context.Context, to io.Writer, write func(io.Writer, []journal.View) error) error {
-	if err := n.Err(); err != nil {
+	checkStill, err := n.watchRepairs(ctx)
+	if err != nil {
 		return err
 	}
 	// The store's reader writes to a pipe, which can be broken while to.Write is stuck.
@@ -29,7 +30,12 @@ func (n *Node) writeAll(ctx context.Context, to io.Writer, write func(io.Writer,
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
-		in.CloseWithError(n.engine.Fabric.ReadAll(ctx, func(views []journal.View) error { return write(in, views) }))
+		in.CloseWithError(n.engine.Fabric.ReadAll(ctx, func(views []journal.View) error {
+			if err := checkStill(); err != nil {
+				return err
+			}
+			return write(in, views)
+		}))
 	}()
 	go func() {
 		select {
@@ -40,7 +46,7 @@ func (n *Node) writeAll(ctx context.Context, to io.Writer, write func(io.Writer,
 		case <-finished:
 		}
 	}()
-	_, err := io.Copy(to, out)
+	_, err = io.Copy(to, out)
 	out.CloseWithError(err)
 	<-finished
 	return err

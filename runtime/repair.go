@@ -176,3 +176,29 @@ func (n *Node) Replaced(ctx context.Context, s journal.Stream) (last journal.Seq
 	})
 	return last, err
 }
+
+// watchRepairs returns a function that fails if a repair has changed streams since. A cluster opens its partitions' views
+// one after another, so they could show the two sides of a replacement at different points.
+func (n *Node) watchRepairs(ctx context.Context) (checkStill func() error, _ error) {
+	if member, _ := n.engine.Fabric.Builds(); member == "" {
+		return n.Err, n.Err()
+	}
+	const busy = "a repair is changing streams, and a cluster cannot be copied meanwhile: try again when it is done"
+	past := func() (count int, _ error) {
+		for p, err := range n.Repairs(ctx) {
+			if err != nil || p.Status == repair.Changing {
+				return 0, cmp.Or(err, fault.TryAgain.Errorf(busy))
+			} else if p.Status == repair.Rebuilding || p.Status == repair.Done {
+				count++
+			}
+		}
+		return count, nil
+	}
+	before, err := past()
+	return func() error {
+		if now, err := past(); err != nil || now == before {
+			return err
+		}
+		return fault.TryAgain.Errorf(busy)
+	}, err
+}

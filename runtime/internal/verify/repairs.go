@@ -60,12 +60,12 @@ func (c *checker) repairs() {
 	}
 	if c.p == keys.Home {
 		for _, r := range rows[storepb.Repair](c, keys.Repairs()) {
-			c.tally(r)
+			c.changes(r)
 		}
 	}
 }
 
-func (c *checker) tally(r *storepb.Repair) {
+func (c *checker) changes(r *storepb.Repair) {
 	phases, all := map[storepb.Change_Phase]uint64{}, uint64(0)
 	for _, change := range rows[storepb.Change](c, keys.Changes(r.Number)) {
 		phases[change.Phase]++
