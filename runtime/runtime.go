@@ -8,6 +8,7 @@ package runtime
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -149,7 +150,7 @@ func Open(ctx context.Context, definitions App, c Config) (*Node, error) {
 	}
 	n := &Node{engine: e, repairer: repairs, app: append(App(nil), definitions...), publishesToEntities: c.Wiring.PublishToEntities}
 	n.eraser = erasure.New(e, cmp.Or(c.SweepKeysAfter, 24*time.Hour))
-	if err := n.eraser.Start(ctx, c.Cluster == nil, c.Wiring.Dispatcher == nil); err != nil {
+	if err := n.eraser.Start(ctx, c.Cluster == nil, c.Wiring.Dispatcher == nil); err != nil && !errors.Is(err, ErrMoved) {
 		return nil, cmp.Or(n.Close(), err)
 	}
 	n.startRepairer(c)

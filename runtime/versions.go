@@ -148,7 +148,11 @@ func (n *Node) Health(ctx context.Context) ([]string, error) {
 			}
 		}
 	}
-	return warnings, err
+	if err != nil {
+		return warnings, err
+	}
+	copying, err := n.copyWarnings(ctx)
+	return append(warnings, copying...), err
 }
 
 // PromoteOption changes a Promote.

@@ -187,10 +187,12 @@ type Copy struct {
 	// Goes up with each change of phase, so that a request that comes late changes nothing.
 	Step uint64 `protobuf:"varint,3,opt,name=step,proto3" json:"step,omitempty"`
 	// The new store's directory.
-	To            string `protobuf:"bytes,4,opt,name=to,proto3" json:"to,omitempty"`
-	By            string `protobuf:"bytes,5,opt,name=by,proto3" json:"by,omitempty"`
-	Reason        string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
-	Began         int64  `protobuf:"fixed64,7,opt,name=began,proto3" json:"began,omitempty"`
+	To     string `protobuf:"bytes,4,opt,name=to,proto3" json:"to,omitempty"`
+	By     string `protobuf:"bytes,5,opt,name=by,proto3" json:"by,omitempty"`
+	Reason string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
+	Began  int64  `protobuf:"fixed64,7,opt,name=began,proto3" json:"began,omitempty"`
+	// Projections go on during the pause, so that their rows come to have every event.
+	Folding       bool `protobuf:"varint,8,opt,name=folding,proto3" json:"folding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -272,6 +274,13 @@ func (x *Copy) GetBegan() int64 {
 		return x.Began
 	}
 	return 0
+}
+
+func (x *Copy) GetFolding() bool {
+	if x != nil {
+		return x.Folding
+	}
+	return false
 }
 
 // Copying is a request about a copy. Doing it twice is the same as doing it once.
@@ -406,7 +415,10 @@ type CopyJob struct {
 	Dropped        int64  `protobuf:"varint,16,opt,name=dropped,proto3" json:"dropped,omitempty"`
 	Moved          int64  `protobuf:"varint,17,opt,name=moved,proto3" json:"moved,omitempty"`
 	BooksClosed    int64  `protobuf:"varint,18,opt,name=books_closed,json=booksClosed,proto3" json:"books_closed,omitempty"`
-	ArchiveBytes   int64  `protobuf:"varint,19,opt,name=archive_bytes,json=archiveBytes,proto3" json:"archive_bytes,omitempty"`
+	// Where closing the books goes on, in the heads and in the archive.
+	NextBook     []byte `protobuf:"bytes,21,opt,name=next_book,json=nextBook,proto3" json:"next_book,omitempty"`
+	ArchiveBytes int64  `protobuf:"varint,19,opt,name=archive_bytes,json=archiveBytes,proto3" json:"archive_bytes,omitempty"`
+	BooksDone    bool   `protobuf:"varint,22,opt,name=books_done,json=booksDone,proto3" json:"books_done,omitempty"`
 	// The old store has been replaced, and this one lacks only its place.
 	Done          bool `protobuf:"varint,20,opt,name=done,proto3" json:"done,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -569,11 +581,25 @@ func (x *CopyJob) GetBooksClosed() int64 {
 	return 0
 }
 
+func (x *CopyJob) GetNextBook() []byte {
+	if x != nil {
+		return x.NextBook
+	}
+	return nil
+}
+
 func (x *CopyJob) GetArchiveBytes() int64 {
 	if x != nil {
 		return x.ArchiveBytes
 	}
 	return 0
+}
+
+func (x *CopyJob) GetBooksDone() bool {
+	if x != nil {
+		return x.BooksDone
+	}
+	return false
 }
 
 func (x *CopyJob) GetDone() bool {
@@ -885,10 +911,8 @@ type CopyJob_Source struct {
 	// The last rows of the log whose turns, and whose other changes, have been taken.
 	TurnsLogged uint64 `protobuf:"varint,5,opt,name=turns_logged,json=turnsLogged,proto3" json:"turns_logged,omitempty"`
 	RowsLogged  uint64 `protobuf:"varint,6,opt,name=rows_logged,json=rowsLogged,proto3" json:"rows_logged,omitempty"`
-	// The key at which closing the books goes on.
-	NextBook []byte `protobuf:"bytes,7,opt,name=next_book,json=nextBook,proto3" json:"next_book,omitempty"`
 	// The position up to which turns have been staged.
-	Reached       uint64 `protobuf:"varint,8,opt,name=reached,proto3" json:"reached,omitempty"`
+	Reached       uint64 `protobuf:"varint,7,opt,name=reached,proto3" json:"reached,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -965,13 +989,6 @@ func (x *CopyJob_Source) GetRowsLogged() uint64 {
 	return 0
 }
 
-func (x *CopyJob_Source) GetNextBook() []byte {
-	if x != nil {
-		return x.NextBook
-	}
-	return nil
-}
-
 func (x *CopyJob_Source) GetReached() uint64 {
 	if x != nil {
 		return x.Reached
@@ -1044,7 +1061,7 @@ var File_messages_storepb_copy_proto protoreflect.FileDescriptor
 
 const file_messages_storepb_copy_proto_rawDesc = "" +
 	"\n" +
-	"\x1bmessages/storepb/copy.proto\x12\vbaton.store\x1a\x1emessages/storepb/journal.proto\"\xd8\x01\n" +
+	"\x1bmessages/storepb/copy.proto\x12\vbaton.store\x1a\x1emessages/storepb/journal.proto\"\xf2\x01\n" +
 	"\x04Copy\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05phase\x18\x02 \x01(\x0e2\x17.baton.store.Copy.PhaseR\x05phase\x12\x12\n" +
@@ -1052,7 +1069,8 @@ const file_messages_storepb_copy_proto_rawDesc = "" +
 	"\x02to\x18\x04 \x01(\tR\x02to\x12\x0e\n" +
 	"\x02by\x18\x05 \x01(\tR\x02by\x12\x16\n" +
 	"\x06reason\x18\x06 \x01(\tR\x06reason\x12\x14\n" +
-	"\x05began\x18\a \x01(\x10R\x05began\"/\n" +
+	"\x05began\x18\a \x01(\x10R\x05began\x12\x18\n" +
+	"\afolding\x18\b \x01(\bR\afolding\"/\n" +
 	"\x05Phase\x12\f\n" +
 	"\bFOLLOWED\x10\x00\x12\n" +
 	"\n" +
@@ -1074,7 +1092,7 @@ const file_messages_storepb_copy_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x18\n" +
 	"\adeleted\x18\x03 \x01(\bR\adeleted\x12\x14\n" +
-	"\x05fresh\x18\x04 \x01(\bR\x05fresh\"\xef\a\n" +
+	"\x05fresh\x18\x04 \x01(\bR\x05fresh\"\x8e\b\n" +
 	"\aCopyJob\x12%\n" +
 	"\x04copy\x18\x01 \x01(\v2\x11.baton.store.CopyR\x04copy\x12\x16\n" +
 	"\x06recipe\x18\x02 \x01(\tR\x06recipe\x125\n" +
@@ -1098,9 +1116,12 @@ const file_messages_storepb_copy_proto_rawDesc = "" +
 	"\achanged\x18\x0f \x01(\x03R\achanged\x12\x18\n" +
 	"\adropped\x18\x10 \x01(\x03R\adropped\x12\x14\n" +
 	"\x05moved\x18\x11 \x01(\x03R\x05moved\x12!\n" +
-	"\fbooks_closed\x18\x12 \x01(\x03R\vbooksClosed\x12#\n" +
-	"\rarchive_bytes\x18\x13 \x01(\x03R\farchiveBytes\x12\x12\n" +
-	"\x04done\x18\x14 \x01(\bR\x04done\x1a\xeb\x01\n" +
+	"\fbooks_closed\x18\x12 \x01(\x03R\vbooksClosed\x12\x1b\n" +
+	"\tnext_book\x18\x15 \x01(\fR\bnextBook\x12#\n" +
+	"\rarchive_bytes\x18\x13 \x01(\x03R\farchiveBytes\x12\x1d\n" +
+	"\n" +
+	"books_done\x18\x16 \x01(\bR\tbooksDone\x12\x12\n" +
+	"\x04done\x18\x14 \x01(\bR\x04done\x1a\xce\x01\n" +
 	"\x06Source\x12\x10\n" +
 	"\x03cut\x18\x01 \x01(\x04R\x03cut\x12\x1c\n" +
 	"\tdelivered\x18\x02 \x01(\x04R\tdelivered\x12\x1b\n" +
@@ -1108,9 +1129,8 @@ const file_messages_storepb_copy_proto_rawDesc = "" +
 	"\bnext_row\x18\x04 \x01(\fR\anextRow\x12!\n" +
 	"\fturns_logged\x18\x05 \x01(\x04R\vturnsLogged\x12\x1f\n" +
 	"\vrows_logged\x18\x06 \x01(\x04R\n" +
-	"rowsLogged\x12\x1b\n" +
-	"\tnext_book\x18\a \x01(\fR\bnextBook\x12\x18\n" +
-	"\areached\x18\b \x01(\x04R\areached\"L\n" +
+	"rowsLogged\x12\x18\n" +
+	"\areached\x18\a \x01(\x04R\areached\"L\n" +
 	"\x05Stage\x12\v\n" +
 	"\aSTAGING\x10\x00\x12\r\n" +
 	"\tNUMBERING\x10\x01\x12\x15\n" +

@@ -32,6 +32,7 @@ func (m *Copy) CloneVT() *Copy {
 	r.By = m.By
 	r.Reason = m.Reason
 	r.Began = m.Began
+	r.Folding = m.Folding
 	if len(m.unknownFields) > 0 {
 		r.unknownFields = make([]byte, len(m.unknownFields))
 		copy(r.unknownFields, m.unknownFields)
@@ -133,11 +134,6 @@ func (m *CopyJob_Source) CloneVT() *CopyJob_Source {
 		copy(tmpBytes, rhs)
 		r.NextRow = tmpBytes
 	}
-	if rhs := m.NextBook; rhs != nil {
-		tmpBytes := make([]byte, len(rhs))
-		copy(tmpBytes, rhs)
-		r.NextBook = tmpBytes
-	}
 	if len(m.unknownFields) > 0 {
 		r.unknownFields = make([]byte, len(m.unknownFields))
 		copy(r.unknownFields, m.unknownFields)
@@ -170,6 +166,7 @@ func (m *CopyJob) CloneVT() *CopyJob {
 	r.Moved = m.Moved
 	r.BooksClosed = m.BooksClosed
 	r.ArchiveBytes = m.ArchiveBytes
+	r.BooksDone = m.BooksDone
 	r.Done = m.Done
 	if rhs := m.Sources; rhs != nil {
 		tmpContainer := make([]*CopyJob_Source, len(rhs))
@@ -187,6 +184,11 @@ func (m *CopyJob) CloneVT() *CopyJob {
 		tmpContainer := make([]string, len(rhs))
 		copy(tmpContainer, rhs)
 		r.Renumbered = tmpContainer
+	}
+	if rhs := m.NextBook; rhs != nil {
+		tmpBytes := make([]byte, len(rhs))
+		copy(tmpBytes, rhs)
+		r.NextBook = tmpBytes
 	}
 	if len(m.unknownFields) > 0 {
 		r.unknownFields = make([]byte, len(m.unknownFields))
@@ -322,6 +324,16 @@ func (m *Copy) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.Folding {
+		i--
+		if m.Folding {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x40
 	}
 	if m.Began != 0 {
 		i -= 8
@@ -568,14 +580,7 @@ func (m *CopyJob_Source) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.Reached != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Reached))
 		i--
-		dAtA[i] = 0x40
-	}
-	if len(m.NextBook) > 0 {
-		i -= len(m.NextBook)
-		copy(dAtA[i:], m.NextBook)
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.NextBook)))
-		i--
-		dAtA[i] = 0x3a
+		dAtA[i] = 0x38
 	}
 	if m.RowsLogged != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.RowsLogged))
@@ -643,6 +648,27 @@ func (m *CopyJob) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.BooksDone {
+		i--
+		if m.BooksDone {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xb0
+	}
+	if len(m.NextBook) > 0 {
+		i -= len(m.NextBook)
+		copy(dAtA[i:], m.NextBook)
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.NextBook)))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xaa
 	}
 	if m.Done {
 		i--
@@ -1102,6 +1128,9 @@ func (m *Copy) SizeVT() (n int) {
 	if m.Began != 0 {
 		n += 9
 	}
+	if m.Folding {
+		n += 2
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -1192,10 +1221,6 @@ func (m *CopyJob_Source) SizeVT() (n int) {
 	if m.RowsLogged != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.RowsLogged))
 	}
-	l = len(m.NextBook)
-	if l > 0 {
-		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
-	}
 	if m.Reached != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.Reached))
 	}
@@ -1277,6 +1302,13 @@ func (m *CopyJob) SizeVT() (n int) {
 		n += 2 + protohelpers.SizeOfVarint(uint64(m.ArchiveBytes))
 	}
 	if m.Done {
+		n += 3
+	}
+	l = len(m.NextBook)
+	if l > 0 {
+		n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if m.BooksDone {
 		n += 3
 	}
 	n += len(m.unknownFields)
@@ -1591,6 +1623,26 @@ func (m *Copy) UnmarshalVT(dAtA []byte) error {
 			}
 			m.Began = int64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
 			iNdEx += 8
+		case 8:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Folding", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Folding = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -2156,40 +2208,6 @@ func (m *CopyJob_Source) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 		case 7:
-			if wireType != 2 {
-				return fmt.Errorf("proto: wrong wireType = %d for field NextBook", wireType)
-			}
-			var byteLen int
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				byteLen |= int(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
-			}
-			if byteLen < 0 {
-				return protohelpers.ErrInvalidLength
-			}
-			postIndex := iNdEx + byteLen
-			if postIndex < 0 {
-				return protohelpers.ErrInvalidLength
-			}
-			if postIndex > l {
-				return io.ErrUnexpectedEOF
-			}
-			m.NextBook = append(m.NextBook[:0], dAtA[iNdEx:postIndex]...)
-			if m.NextBook == nil {
-				m.NextBook = []byte{}
-			}
-			iNdEx = postIndex
-		case 8:
 			if wireType != 0 {
 				return fmt.Errorf("proto: wrong wireType = %d for field Reached", wireType)
 			}
@@ -2730,6 +2748,60 @@ func (m *CopyJob) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.Done = bool(v != 0)
+		case 21:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field NextBook", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.NextBook = append(m.NextBook[:0], dAtA[iNdEx:postIndex]...)
+			if m.NextBook == nil {
+				m.NextBook = []byte{}
+			}
+			iNdEx = postIndex
+		case 22:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field BooksDone", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.BooksDone = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -102,7 +102,11 @@ func (e *Engine) start(ctx context.Context) error {
 		return err
 	}
 	e.Fabric.Start()
-	return e.persist(ctx, func() error { return e.rouse(ctx, revived) })
+	// A store that is paused for a cut-over opens all the same, so that the copy can be finished or cancelled.
+	if err := e.persist(ctx, func() error { return e.rouse(ctx, revived) }); !errors.Is(err, fault.Moved) {
+		return err
+	}
+	return nil
 }
 
 // persist repeats a step, within its context, for as long as a cluster cannot serve it.

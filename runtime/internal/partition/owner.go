@@ -19,7 +19,7 @@ type gauges struct {
 func (p *Partition) measure() {
 	p.activeActors.Store(int64(len(p.active.byStream)))
 	p.turns.Store(p.active.turns)
-	p.owed.Store(p.post.Backlog() > 0)
+	p.owed.Store(p.post.Backlog() > 0 && !p.paused())
 	p.drained.Store(p.waiting.closing && p.sealed == nil && !p.open.wanted && len(p.waiting.tasks) == 0 && p.attempts == 0)
 }
 

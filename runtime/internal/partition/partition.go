@@ -69,6 +69,7 @@ type Partition struct {
 	projections *project.Keeper
 	alarm       dispatch.Alarm
 	feed        feedEnd
+	copying     copying
 
 	// ctx is that of the partition's attempts.
 	ctx    context.Context
@@ -90,7 +91,7 @@ type Partition struct {
 	// local is the messages between this partition's own streams that the present input has caused.
 	local []*storepb.Message
 	// unpacking is set while a parcel from this partition itself has messages left, which none may overtake.
-	unpacking bool
+	unpacking, tookOwnParcels bool
 	// open is what follows the open batch, and sealed what follows the one in the log, or nil.
 	open   *aftermath
 	sealed *aftermath
@@ -131,24 +132,31 @@ func New(config *Config, number keys.Partition) *Partition {
 	}
 	p.post, p.active, p.chores = delivery.Open(w, config.Partitions), newActiveSet(p), newChores(w, config.App)
 	p.projections = &project.Keeper{Env: &p.env, Ask: p.ask, Document: p.document}
-	p.env.Projections = p.projections
+	p.env.Projections, p.copying = p.projections, loadCopying(w)
 	return p
 }
 
 // Start takes up the work that the store says is unfinished.
 func (p *Partition) Start() {
 	p.do(func() {
-		w := p.env.W
-		for to := range p.Partitions {
-			p.resend(keys.Partition(to))
+		if !p.paused() {
+			p.takeUp()
 		}
-		calling := w.Partition().AllCalling()
-		for key := range w.Scan(calling, journal.Ascending) {
-			p.handle(&storepb.Message{Kind: storepb.Message_RECOVER, To: turn.Address(calling.Rest(key).Stream())})
-		}
-		mend.Resume(&p.env)
 		p.started, p.open.wanted = true, true
 	})
+}
+
+func (p *Partition) takeUp() {
+	w := p.env.W
+	p.takeOwnParcels()
+	for to := range p.Partitions {
+		p.resend(keys.Partition(to))
+	}
+	calling := w.Partition().AllCalling()
+	for key := range w.Scan(calling, journal.Ascending) {
+		p.handle(&storepb.Message{Kind: storepb.Message_RECOVER, To: turn.Address(calling.Rest(key).Stream())})
+	}
+	mend.Resume(&p.env)
 }
 
 // Wake has the partition look at its clock and its mail.
@@ -178,19 +186,33 @@ func (p *Partition) Close() {
 // Receive takes a parcel from the transport.
 func (p *Partition) Receive(parcel *storepb.Parcel) {
 	p.do(func() {
-		if p.waiting.closing { // The sender keeps it.
-			return
+		if !p.waiting.closing && !p.paused() { // Otherwise the sender keeps it.
+			p.takeOwnParcels()
+			p.unpack(parcel)
 		}
-		next, ack := p.post.Receive(parcel)
-		if next {
-			p.unpacking = keys.Partition(parcel.From) == p.env.W.Partition()
-			for i, m := range parcel.Messages {
-				p.unpacking = p.unpacking && i+1 < len(parcel.Messages)
-				p.handle(m)
-			}
-		}
-		p.then(func() { p.Transport.Acknowledge(ack) })
 	})
+}
+
+// takeOwnParcels comes before any other parcel. A copy of the store leaves the messages that were in flight as such parcels.
+func (p *Partition) takeOwnParcels() {
+	if !p.tookOwnParcels {
+		p.tookOwnParcels = true
+		for _, parcel := range p.post.Unacknowledged(p.env.W.Partition()) {
+			p.unpack(parcel)
+		}
+	}
+}
+
+func (p *Partition) unpack(parcel *storepb.Parcel) {
+	next, ack := p.post.Receive(parcel)
+	if next {
+		p.unpacking = keys.Partition(parcel.From) == p.env.W.Partition()
+		for i, m := range parcel.Messages {
+			p.unpacking = p.unpacking && i+1 < len(parcel.Messages)
+			p.handle(m)
+		}
+	}
+	p.then(func() { p.Transport.Acknowledge(ack) })
 }
 
 // Acknowledged takes an acknowledgement from the transport.
@@ -249,7 +271,14 @@ func (p *Partition) pickUp() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	from, to := &p.arrived, &p.waiting
-	to.calls, to.tasks = append(to.calls, from.calls...), append(to.tasks, from.tasks...)
+	to.tasks = append(to.tasks, from.tasks...)
+	for _, c := range from.calls {
+		if c.GetCopying() == nil {
+			to.calls = append(to.calls, c)
+		} else {
+			to.tasks = append(to.tasks, func() { p.serveCopying(c) })
+		}
+	}
 	clear(from.calls)
 	clear(from.tasks)
 	from.calls, from.tasks = from.calls[:0], from.tasks[:0]
@@ -259,7 +288,7 @@ func (p *Partition) pickUp() {
 func (p *Partition) full() bool { return p.env.W.Size() >= batchBytes }
 
 func (p *Partition) stalled() bool {
-	return p.full() || p.started && !p.waiting.closing && p.post.Backlog() >= backlogBytes
+	return p.full() || p.started && !p.waiting.closing && !p.paused() && p.post.Backlog() >= backlogBytes
 }
 
 // work takes inputs while there is room, and returns when the next is due. Timers go before calls,
@@ -269,6 +298,8 @@ func (p *Partition) work() (next int64) {
 	if p.waiting.closing {
 		p.refuseAll()
 		return nanos.Never
+	} else if p.paused() {
+		return p.servePaused()
 	}
 	for n := 0; p.started && n < roundDue && !p.stalled() && p.env.Timers.Next() <= p.env.Now; n++ {
 		p.handle(p.env.Timers.Pop(p.env.Now))
@@ -304,6 +335,9 @@ func (p *Partition) seal() error {
 	p.env.Seal()
 	p.open.parcels, p.open.attempts = append(p.open.parcels, p.post.Seal()...), p.env.Calls.Seal()
 	batch, err := p.env.W.Seal()
+	if err == nil {
+		err = p.copying.log(batch)
+	}
 	if err != nil {
 		return err
 	}
@@ -342,7 +376,7 @@ func (p *Partition) finish() {
 		action()
 	}
 	for _, attempt := range done.attempts {
-		if p.waiting.closing {
+		if p.waiting.closing || p.paused() {
 			p.Runner.Drop(attempt)
 		} else {
 			p.attempts++
@@ -356,6 +390,8 @@ func (p *Partition) attempted(m *storepb.Message) {
 		if !m.Overdue {
 			p.attempts--
 		}
-		p.handle(m)
+		if !p.paused() { // Otherwise the attempt is made again, by whichever store goes on.
+			p.handle(m)
+		}
 	})
 }
