@@ -44,8 +44,7 @@ func hasTags(t reflect.Type, enclosing []reflect.Type) bool {
 	case holdsElements(t):
 		return hasTags(t.Elem(), append(enclosing, t))
 	}
-	for i := range t.NumField() {
-		f := t.Field(i)
+	for f := range t.Fields() {
 		if strings.Contains(string(f.Tag), "baton:") || (f.IsExported() || f.Anonymous) && hasTags(f.Type, append(enclosing, t)) {
 			return true
 		}

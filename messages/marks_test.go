@@ -115,7 +115,7 @@ func TestRequiredFieldsAreCheckedOnRead(t *testing.T) {
 
 func TestWrongMarksAreFaultsOfTheType(t *testing.T) {
 	type mismarked struct {
-		Typo    int            `baton:"requried"`
+		Typo    int            `baton:"needed"`
 		Word    int            `baton:"default=three"`
 		Omitted int            `json:",omitempty" baton:"default=3"`
 		Map     map[string]int `baton:"default={}"`
@@ -123,7 +123,7 @@ func TestWrongMarksAreFaultsOfTheType(t *testing.T) {
 	_, structFaults := messages.TypeOf[[]mismarked]().Shape()
 	_, protoFaults := messages.TypeOf[*formspb.Mismarked]().Shape()
 	for _, want := range []string{
-		`Typo has the tag baton:"requried"`, `Word has the default "three"`, "Omitted has a default and is left out", "Map has a default, which does not fit a map",
+		`Typo has the tag baton:"needed"`, `Word has the default "three"`, "Omitted has a default and is left out", "Map has a default, which does not fit a map",
 		"implicit has a default, and a zero would be read as that", `word has the default "three"`, "email is personal",
 	} {
 		require.ErrorContains(t, errors.Join(append(structFaults, protoFaults...)...), want)

@@ -92,7 +92,9 @@ type reader struct {
 }
 
 func (r *reader) passes(record *storepb.Record) bool {
-	return record.Kind == storepb.Record_EVENT && (len(r.types) == 0 || slices.Contains(r.types, r.node.App.Context.Latest(record.Type)))
+	c, wanted := r.node.App.Context, func(name string) bool { return slices.Contains(r.types, name) }
+	return record.Kind == storepb.Record_EVENT &&
+		(len(r.types) == 0 || wanted(c.Latest(record.Type)) || slices.ContainsFunc(c.Downcasts(record.Type), wanted))
 }
 
 // take adds a turn's events, and reports whether the page had room for them all.

@@ -17,6 +17,7 @@ import (
 	"github.com/baton/baton/runtime/api"
 	"github.com/baton/baton/runtime/client"
 	"github.com/baton/baton/runtime/httpapi"
+	"github.com/baton/baton/runtime/subscription"
 )
 
 // served is a node behind HTTP, on a store that outlasts it.
@@ -48,7 +49,7 @@ func (s served) do(method, path, body string, status int) string {
 	r.Header.Set("Content-Type", "application/json")
 	answer, err := http.DefaultClient.Do(r)
 	require.NoError(s, err)
-	defer answer.Body.Close() //nolint:errcheck // It has been read.
+	defer answer.Body.Close()
 	text, err := io.ReadAll(answer.Body)
 	require.NoError(s, err)
 	require.Equal(s, status, answer.StatusCode, string(text))
@@ -93,6 +94,50 @@ func TestAnOldConsumerIsSentTheOlderFormBesideTheNew(t *testing.T) {
 		_, err = client.Decode[weighedKilos](r.Message)
 		require.ErrorContains(t, err, "no whole kilos")
 	}
+}
+
+func TestASubscriberToTheOlderFormIsSentIt(t *testing.T) {
+	for name, app := range map[string]runtime.App{
+		"a form that was once stored": later(grams().scale(), messages.Downcast(toKilos)),
+		"a form that never was":       {grams().scale(), messages.Downcast(toKilos)},
+	} {
+		s := serve(t, vfs.NewMem(), app)
+		s.do("POST", "/v1/entities/scale/a/scale.Weigh2", `{"Grams":2000}`, 200)
+		var events []api.Delivery
+		for batch, err := range s.Subscribe(t.Context(), subscription.Options{Filter: subscription.Filter{Types: []string{"scale.Weighed"}}}) {
+			require.NoError(t, err)
+			if events = append(events, batch.Events...); batch.CaughtUp {
+				break
+			}
+		}
+		require.Len(t, events, 1, name)
+		require.Equal(t, "scale.Weighed3", events[0].Type)
+		older, err := client.Decode[weighedKilos](events[0].Message)
+		require.NoError(t, err)
+		require.Equal(t, weighedKilos{"a", 2}, older)
+	}
+}
+
+type (
+	signed struct {
+		Name messages.Personal[string] `baton:"required"`
+	}
+	signedBy struct {
+		Signer messages.Personal[string] `baton:"required"`
+	}
+)
+
+func (signed) MessageName() string   { return "dock.Signed" }
+func (signedBy) MessageName() string { return "dock.Signed2" }
+
+func TestAnErasureReachesEveryForm(t *testing.T) {
+	s := serve(t, vfs.NewMem(), runtime.App{
+		messages.Upcast(func(e signed) signedBy { return signedBy{e.Name} }), messages.Downcast(func(e signedBy) signed { return signed{e.Signer} }),
+	})
+	s.do("POST", "/v1/streams/dock/d/dock.Signed", `{"Name":"Ada"}`, 200)
+	require.Equal(t, 2, strings.Count(s.do("GET", "/v1/streams/dock/d", "", 200), `"Ada"`))
+	require.NoError(t, s.node.Erase(t.Context(), "d"))
+	require.Equal(t, 2, strings.Count(s.do("GET", "/v1/streams/dock/d?personal=mask", "", 200), `"[erased]"`))
 }
 
 func TestARenamedEventIsTakenUnderItsOldName(t *testing.T) {
