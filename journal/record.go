@@ -39,6 +39,8 @@ type Record struct {
 	Err error
 	// Late is set on an input that came when no rule could take it any more.
 	Late bool
+	// Copied is set on what a repair has written in place of earlier events. Processes have not reacted to it.
+	Copied bool
 }
 
 // Kind says what a record stands for.
@@ -121,7 +123,7 @@ func (t Turn) Record(i int) Record {
 		Stream:  t.Stream, Seq: seq, Position: Position{t.Partition, t.Position - uint64(t.Last-seq)},
 		Kind: Kind(stored.Kind), StartsTurn: i == 0, Process: t.Process, Version: int(t.Version),
 		Name: stored.Name, Former: stored.Former, Tag: stored.Tag, Due: nanos.Optional(stored.Due),
-		Err: fault.Load(stored.Failure), Late: stored.Late,
+		Err: fault.Load(stored.Failure), Late: stored.Late, Copied: t.Copied,
 	}
 	if t.Led && i > 0 {
 		r.CausationID = MessageID(t.Stream, t.First())

@@ -25,6 +25,8 @@ const (
 	batchBytes  = 1 << 20
 	// quietFor is the least time before a batch that only moves the position, which a consumer may well store.
 	quietFor = time.Second
+	// retryAfter is the pause after ErrUnavailable.
+	retryAfter = 100 * time.Millisecond
 )
 
 // Batch is the events that a subscription has next. Those of one stream come in order.
@@ -86,7 +88,7 @@ func (n *Node) follow(ctx context.Context, o subscription.Options) (f *follower,
 		return nil, fault.Invalid.Errorf("a batch has 1 to %d events, not %d", batchEvents, o.Limit)
 	}
 	f = &follower{n: n, limit: cmp.Or(o.Limit, batchEvents), toldAt: time.Now()}
-	err = whileUnavailable(func() (err error) {
+	err = whileUnavailable(ctx, func() (err error) {
 		if f.cursor, f.filter, err = n.startOf(ctx, o); err == nil {
 			f.goal, err = n.feedEnds(ctx, f.cursor, o.After == subscription.Now)
 		}
@@ -96,11 +98,16 @@ func (n *Node) follow(ctx context.Context, o subscription.Options) (f *follower,
 	return f, err
 }
 
-// whileUnavailable tries again for as long as a partition has no owner. Each such failure has waited for one.
-func whileUnavailable(try func() error) error {
+// whileUnavailable tries again for as long as a partition has no owner, or an upcast cannot get at a key.
+func whileUnavailable(ctx context.Context, try func() error) error {
 	for {
 		if err := try(); !errors.Is(err, fault.Unavailable) {
 			return err
+		}
+		select {
+		case <-time.After(retryAfter):
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 }
@@ -148,7 +155,7 @@ func (f *follower) await(ctx context.Context, moved bool) error {
 }
 
 // read takes a page from each partition that has more, and moves the cursor past the events that it returns.
-func (f *follower) read(ctx context.Context) ([]Delivery, error) {
+func (f *follower) read(ctx context.Context) (events []Delivery, err error) {
 	f.n.engine.RaiseFeedEnds(f.ends)
 	reads, behind := make([]*storepb.FeedRead, len(f.ends)), 0
 	for p, place := range f.cursor.Places {
@@ -164,15 +171,14 @@ func (f *follower) read(ctx context.Context) ([]Delivery, error) {
 			read.Events, read.Bytes = uint32(max(f.limit/behind, 1)), uint32(batchBytes/behind)
 		}
 	}
-	var pages []*storepb.FeedPage
-	err := whileUnavailable(func() (err error) {
-		pages, err = f.n.engine.ReadFeeds(ctx, reads)
+	err = whileUnavailable(ctx, func() error {
+		pages, err := f.n.engine.ReadFeeds(ctx, reads)
+		if err == nil {
+			events, err = f.merge(pages)
+		}
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return f.merge(pages)
+	return events, err
 }
 
 // merge takes the pages' events, the oldest first, so that a small batch starves no partition.

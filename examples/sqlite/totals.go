@@ -33,7 +33,7 @@ func open(ctx context.Context, path string) (*sql.DB, error) {
 
 // follow goes on from the position that the database holds.
 func follow(ctx context.Context, node *client.Client, db *sql.DB) error {
-	o := subscription.Options{Filter: subscription.Filter{Types: []string{"counter.Added"}}}
+	o := subscription.Options{Filter: subscription.Filter{Streams: []string{"counter"}}}
 	if err := db.QueryRowContext(ctx, `SELECT position FROM progress`).Scan(&o.After); err != nil {
 		return err
 	}
@@ -75,6 +75,9 @@ func add(ctx context.Context, tx *sql.Tx, e api.Delivery) error {
 	// A duplicate means that a second copy of this program is running, and a gap that the stream was truncated.
 	if order := seen.Check(e.Link()); order != subscription.Next {
 		return fmt.Errorf("the event %q is not next (%s), so its total would be wrong", e.ID, order)
+	}
+	if e.Type != "counter.Added" || e.Copied { // A filter by type would have hidden a repair's events.
+		return fmt.Errorf("the event %q is a repair's, and this program has no rule for that", e.ID)
 	}
 	var added struct{ By int64 }
 	if err := json.Unmarshal(e.Data, &added); err != nil {

@@ -136,6 +136,7 @@ type Record struct {
 	Due        time.Time `json:"due,omitzero"`
 	Error      *Error    `json:"error,omitzero"`
 	Late       bool      `json:"late,omitzero"`
+	Copied     bool      `json:"copied,omitzero"`
 }
 
 // Awaited is the answer to a wait for an event.

@@ -147,3 +147,12 @@ func TestTheClientsSubscriptionOutlastsAnOutage(t *testing.T) {
 	b, err, _ = next()
 	require.Len(t, must(b, err).Events, 1)
 }
+
+func TestServerSentEventsShowPersonalFieldsAsOtherReadsDo(t *testing.T) {
+	f := start(t, httpapi.ServerOptions{})
+	f.post("/v1/entities/customer/c/customer.Register", "{\n\"email\":\"ada@example.com\"}").ok()
+	require.JSONEq(t, `{"email":"ada@example.com"}`, string(f.listen("", "").message().Data))
+	require.JSONEq(t, `{"email":"[personal]"}`, string(f.listen("?personal=mask", "").message().Data))
+	require.NoError(t, f.node.Erase(t.Context(), "c"))
+	require.JSONEq(t, `{"email":null}`, string(f.listen("?stream=customer", "").message().Data))
+}
