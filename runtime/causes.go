@@ -30,6 +30,8 @@ type Causes struct {
 	Parked int
 	// Cut is set if some problems are in no cause. They show once these are mended.
 	Cut bool
+	// Failing is the calls that are still being retried.
+	Failing []FailingCall
 }
 
 // Cause is the problems of one kind that one message gave in one process, for much the same reason.
@@ -65,9 +67,10 @@ type sighting struct {
 
 // sightings is what one partition has.
 type sightings struct {
-	all    []sighting
-	parked int
-	cut    bool
+	all     []sighting
+	failing []FailingCall
+	parked  int
+	cut     bool
 }
 
 // Causes groups problems. However many there are, it reads about a thousand parked instances of each version,
@@ -81,7 +84,9 @@ func (n *Node) Causes(ctx context.Context) (Causes, error) {
 	)
 	for _, s := range found {
 		all, c.Parked, c.Cut = append(all, s.all...), c.Parked+s.parked, c.Cut || s.cut
+		c.Failing = append(c.Failing, s.failing...)
 	}
+	c.Failing = mergeFailing(c.Failing)
 	slices.SortStableFunc(all, func(a, b sighting) int { return a.Since.Compare(b.Since) })
 	c.Causes = groupByCause(all)
 	slices.SortStableFunc(c.Causes, func(a, b Cause) int { return cmp.Compare(len(b.Members), len(a.Members)) })
@@ -119,6 +124,7 @@ func (n *Node) sight(v journal.View, parked []source) (found sightings) {
 			break
 		}
 	}
+	found.failing = n.failingIn(v)
 	return found
 }
 

@@ -19,6 +19,8 @@ type Search struct {
 	// Name is a process or an entity. Empty covers them all.
 	Name   string
 	Prefix string
+	// OnlyInstances leaves out entities.
+	OnlyInstances bool
 	// Limit and After are as in Query.
 	Limit int
 	After string
@@ -27,7 +29,7 @@ type Search struct {
 // Search returns a page of instances and entities: by name, then the shorter IDs first, so that o-9 precedes o-10.
 // An entity's Summary has only its Stream. The cost follows the size of the page, not that of the store.
 func (n *Node) Search(ctx context.Context, s Search) (Page, error) {
-	names, err := n.searched(s.Name)
+	names, err := n.searched(s)
 	if err != nil {
 		return Page{}, err
 	}
@@ -53,15 +55,17 @@ func (n *Node) Search(ctx context.Context, s Search) (Page, error) {
 }
 
 // searched returns the names of the streams that a search covers, in the order of their keys.
-func (n *Node) searched(name string) ([]string, error) {
-	names := slices.Collect(maps.Keys(n.engine.App.Entities))
+func (n *Node) searched(s Search) (names []string, _ error) {
+	if !s.OnlyInstances {
+		names = slices.Collect(maps.Keys(n.engine.App.Entities))
+	}
 	for _, f := range n.engine.App.Families {
 		names = append(names, f.Name)
 	}
-	if resolved := n.resolve(journal.Stream{Name: name}).Name; slices.Contains(names, resolved) {
+	if resolved := n.resolve(journal.Stream{Name: s.Name}).Name; slices.Contains(names, resolved) {
 		return []string{resolved}, nil
-	} else if name != "" {
-		return nil, fault.NotFound.Errorf("there is no process or entity %.200q", name)
+	} else if s.Name != "" {
+		return nil, fault.NotFound.Errorf("there is no process or entity %.200q", s.Name)
 	}
 	slices.SortFunc(names, func(a, b string) int {
 		return strings.Compare(placeOf(journal.Stream{Name: a}), placeOf(journal.Stream{Name: b}))

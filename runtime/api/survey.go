@@ -70,9 +70,21 @@ type DiagramOutput struct {
 
 // Causes is the problems, grouped by what went wrong. See runtime.Causes.
 type Causes struct {
-	Causes []Cause `json:"causes"`
-	Parked int     `json:"parked"`
-	Cut    bool    `json:"cut,omitzero"`
+	Causes  []Cause       `json:"causes"`
+	Parked  int           `json:"parked"`
+	Cut     bool          `json:"cut,omitzero"`
+	Failing []FailingCall `json:"failing"`
+}
+
+// FailingCall is a call whose attempts fail, and are still retried. See runtime.FailingCall.
+type FailingCall struct {
+	Process   string   `json:"process"`
+	Call      string   `json:"call"`
+	Count     int      `json:"count"`
+	Cut       bool     `json:"cut,omitzero"`
+	Attempts  int      `json:"attempts"`
+	LastError string   `json:"last_error"`
+	IDs       []string `json:"ids"`
 }
 
 // Cause is problems that are alike. See runtime.Cause.

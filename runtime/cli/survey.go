@@ -39,6 +39,9 @@ func (s *session) causes() *cobra.Command {
 		if all.Cut {
 			s.note("There are more problems than these counts show.")
 		}
+		for _, f := range all.Failing {
+			s.note(escape(fmt.Sprintf("%s keeps failing in %s, with %d%s waiting: %s", f.Call, f.Process, f.Count, flagged(" or more", f.Cut), f.LastError)))
+		}
 		return showList(s, listOf(all.Causes, err), "COUNT KIND PROCESS MESSAGE LAST REASON", func(t *table, c api.Cause) {
 			t.add(number(c.Count), c.Kind, cmp.Or(versionName(c.Process, c.Version), c.Process), c.Message, when(c.Last), c.Reason)
 		})

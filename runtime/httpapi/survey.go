@@ -18,7 +18,8 @@ func (h *Handler) surveyRoutes() []*route {
 		get("/v1/stats", "Read this node's load", func(*request) (api.Stats, error) { return api.Stats(h.node.Stats()), nil }),
 		read("/v1/throughput", "Read the turns a second, by name and by partition", h.throughput),
 		read("/v1/search", "Find instances and entities by the beginning of their IDs", h.search, pageParams(
-			param{"query", "name", "string", "Only this process or entity."}, param{"query", "prefix", "string", "What the IDs begin with."})...),
+			param{"query", "name", "string", "Only this process or entity."}, param{"query", "prefix", "string", "What the IDs begin with."},
+			param{"query", "instances", "boolean", "Leaves out entities."})...),
 		read("/v1/processes/{name}/diagrams", "List each version's inputs, and what was seen to follow them", h.diagrams),
 		read("/v1/problems/causes", "Group problems by cause", h.causes, param{"query", "brief", "boolean", "Leaves out members and examples."}),
 	}
@@ -46,10 +47,11 @@ func (h *Handler) throughput(q *request) (api.Throughput, error) {
 
 func (h *Handler) search(q *request) (api.Matches, error) {
 	limit, err := q.pageSize()
-	if err != nil {
+	only, onlyErr := parseParam(q, "instances", "true or false", strconv.ParseBool)
+	if err := cmp.Or(err, onlyErr); err != nil {
 		return api.Matches{}, err
 	}
-	p, err := h.node.Search(q.ctx, runtime.Search{Name: q.query.Get("name"), Prefix: q.query.Get("prefix"), Limit: limit, After: q.query.Get("after")})
+	p, err := h.node.Search(q.ctx, runtime.Search{Name: q.query.Get("name"), Prefix: q.query.Get("prefix"), OnlyInstances: only, Limit: limit, After: q.query.Get("after")})
 	return api.Matches{Next: p.Next, Matches: each(p.Instances, func(s runtime.Summary) api.Match {
 		if s.Status == "" {
 			return api.Match{Stream: api.Stream(s.Stream)}
@@ -77,7 +79,8 @@ func (h *Handler) causes(q *request) (api.Causes, error) {
 		return api.Causes{}, err
 	}
 	all, err := h.node.Causes(q.ctx)
-	return api.Causes{Parked: all.Parked, Cut: all.Cut, Causes: each(all.Causes, func(c runtime.Cause) api.Cause {
+	failing := each(all.Failing, func(f runtime.FailingCall) api.FailingCall { return api.FailingCall(f) })
+	return api.Causes{Parked: all.Parked, Cut: all.Cut, Failing: failing, Causes: each(all.Causes, func(c runtime.Cause) api.Cause {
 		out := api.Cause{
 			Kind: string(c.Kind), Process: cmp.Or(c.Version.Process, c.Process), Version: c.Version.Number,
 			Message: c.Message, Reason: c.Reason, First: c.First, Last: c.Last, Count: len(c.Members),

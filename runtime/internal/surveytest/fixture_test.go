@@ -2,7 +2,9 @@
 package surveytest
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -29,20 +31,38 @@ type jam struct{ Job, Reason string }
 
 func (jam) MessageName() string { return "job.Jam" }
 
+// get starts a fetch, whose call succeeds at the third attempt.
+type get struct{}
+
+func (get) MessageName() string { return "fetch.Get" }
+
 type fixture struct {
 	suite.T
 	node  *runtime.Node
 	clock *runtime.ManualClock
 }
 
-// start runs the shop and the process job, on four partitions.
+// start runs the shop and the processes job and fetch, on four partitions.
 func start(t suite.T) fixture {
 	job := process.Define("job", 1, process.StartOn(func(e jam) string { return e.Job }, func(_ *struct{}, step *process.Step, e jam) {
 		step.Park(errors.New(e.Reason))
 	}))
+	fetch := process.NewCall[string, string]("fetch.get", process.Retry{Attempts: -1, First: time.Minute, Max: time.Minute})
+	fetcher := process.Define("fetch", 1,
+		process.StartOnCommand(func(_ *struct{}, step *process.Step, _ get) error {
+			fetch.Start(step, step.ID())
+			return nil
+		}),
+		process.OnCall(fetch, func(_ *struct{}, step *process.Step, _ string, _ error) { step.End() }))
+	failing := fetch.Bind(func(_ context.Context, a process.Attempt, id string) (string, error) {
+		if a.Number < 3 {
+			return "", fmt.Errorf("%s is down", id)
+		}
+		return "", nil
+	})
 	clock := runtime.NewManualClock(time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC))
-	config := runtime.Config{Dir: "store", FS: vfs.NewMem(), Calls: shop.Calls(), Clock: clock, Partitions: 4, HoldFor: time.Hour}
-	node, err := t.NewSite().Open(t.Context(), append(runtime.App{job}, shop.App...), config)
+	config := runtime.Config{Dir: "store", FS: vfs.NewMem(), Calls: append(shop.Calls(), failing), Clock: clock, Partitions: 4, HoldFor: time.Hour}
+	node, err := t.NewSite().Open(t.Context(), append(runtime.App{job, fetcher}, shop.App...), config)
 	require.NoError(t, err)
 	return fixture{t, node, clock}
 }

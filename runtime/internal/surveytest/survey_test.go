@@ -56,6 +56,7 @@ func (both) TestSearchFindsEveryIDWithAPrefixAndNoOther(t suite.T) {
 	f.settle()
 	require.Equal(t, []string{"job/o-2 parked", "counter/o-2", "counter/o-20", "counter/" + ids[len(ids)-1], "payment/o-2 running", "payment/o-21 not_started"},
 		f.search(runtime.Search{Prefix: "o-2"}))
+	require.Equal(t, []string{"job/o-2 parked", "payment/o-2 running", "payment/o-21 not_started"}, f.search(runtime.Search{Prefix: "o-2", OnlyInstances: true}))
 
 	_, err := f.node.Search(t.Context(), runtime.Search{Name: "nothing"})
 	require.ErrorIs(t, err, runtime.ErrNotFound)
@@ -136,6 +137,19 @@ func TestCausesReadABoundedPartAndSaySo(t *testing.T) {
 	require.Equal(t, 1500, all.Parked)
 	require.Len(t, all.Causes[0].Members, 1024)
 	require.Len(t, all.Causes[0].Examples, runtime.MaxExamples)
+}
+
+func (both) TestCausesNameTheCallsThatKeepFailing(t suite.T) {
+	f := start(t)
+	f.send("b", get{})
+	f.pass(time.Minute)
+	f.send("a", get{})
+	f.settle()
+	require.Equal(t, []runtime.FailingCall{{Process: "fetch", Call: "fetch.get", Count: 2, Attempts: 2, LastError: "b is down", IDs: []string{"b", "a"}}},
+		must(f.node.Causes(t.Context())).Failing)
+	f.pass(time.Minute)
+	f.pass(time.Minute)
+	require.Empty(t, must(f.node.Causes(t.Context())).Failing)
 }
 
 func lines(d runtime.Diagram) (all []string) {

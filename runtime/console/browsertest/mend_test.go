@@ -1,0 +1,73 @@
+package browsertest
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/console/browsertest/sample"
+	"github.com/baton/baton/runtime/httpapi"
+)
+
+func TestRetryParkedInstances(t *testing.T) {
+	s := start(t, httpapi.Options{})
+	s.book(4)
+	tab := s.open("#/")
+	tab.sees("Nothing is stuck")
+	for _, id := range []string{"p-0", "p-1", "p-2"} {
+		s.park(id)
+	}
+	tab.sees("3 parked parcel … was scanned at YRK-9, which is on no route") // With no reload.
+	s.app.Mended.Store(true)
+
+	tab.visit("#/instances/delivery/p-0")
+	tab.click("Retry")
+	tab.sees("p-0 v1 running", `"depot": "YRK-9"`)
+	require.Equal(t, 2, s.count(1, runtime.Parked))
+
+	tab.visit("#/problems")
+	tab.click("Retry 2")
+	tab.sees("Nothing is stuck")
+	require.Equal(t, 4, s.count(1, runtime.Running))
+	require.Contains(t, string(s.delivery("p-2").State), "YRK-9")
+}
+
+func TestSkipDropsOnlyTheInputThatWasShown(t *testing.T) {
+	s := start(t, httpapi.Options{})
+	s.book(1)
+	s.park("p-0")
+	s.publish(sample.Scanned{Parcel: "p-0", Depot: "HUL-1", Unknown: true})
+	tab := s.open("#/problems")
+	tab.click("Skip…")
+	tab.sees("Skip delivery.Scanned in 1 instance?")
+	require.NoError(t, s.node.Skip(t.Context(), s.delivery("p-0").Stream)) // Another operator was quicker.
+	s.settle()
+	tab.click("Skip")
+	tab.sees("It has moved on")
+	require.Contains(t, s.delivery("p-0").Parking, "HUL-1")
+
+	tab.click("Cancel")
+	tab.sees("scanned at HUL-1")
+	tab.click("Skip…")
+	tab.click("Skip")
+	tab.sees("Nothing is stuck")
+	require.Equal(t, runtime.Running, s.delivery("p-0").Status)
+}
+
+func TestSwitchAndResumeAProjection(t *testing.T) {
+	s := start(t, httpapi.Options{})
+	s.book(2)
+	s.publish(sample.Booked{Parcel: "p-far", Zone: sample.Islands})
+	zones := func() runtime.Projection { return must(s.node.Projections(t.Context()))[1] }
+	require.Equal(t, 3, zones().Current)
+	tab := s.open("#/projections")
+	tab.sees("v3 stopped", "no tariff for the islands")
+	tab.confirm("Switch")
+	tab.sees("v1 serves")
+	require.Equal(t, 1, zones().Current)
+
+	tab.confirm("Skip event")
+	tab.sees("skips 1 of the events")
+	require.Equal(t, []string{"depot/d-1/3"}, zones().Versions[2].Skipped)
+}

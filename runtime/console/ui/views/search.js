@@ -1,0 +1,16 @@
+// Whatever has an ID: instances, entities and a correlation.
+
+import { get } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { link } from "../core/links.js";
+import { card, empty, note, page, pager } from "../parts/layout.js";
+import { matchesTable } from "../parts/matches.js";
+
+export async function search({ q = "", after }) {
+  const [{ matches, next }, correlation] = await Promise.all([get(["search"], { prefix: q, after, limit: 50 }), q && get(["correlations", q], { limit: 1 })]);
+  return page({ title: "Search", about: ["IDs that begin with ", h("span.id", q)] },
+    correlation.records?.length > 0 && note("info", "This is a correlation ID. ", h("a", { href: link(["correlations", q]) }, "Show its graph"), "."),
+    card("Instances and entities",
+      matches.length > 0 ? matchesTable(matches) : empty("No ID begins like that", "IDs match from their first character, and by case. Try fewer characters."),
+      pager(next)));
+}
