@@ -119,7 +119,7 @@ func (t *tab) visit(link string) {
 // click clicks, with the mouse, the first button, link or summary that begins with a label: in the dialog, if one is open.
 func (t *tab) click(label string) {
 	t.Helper()
-	const control = `[...(document.querySelector("dialog[open]") ?? document.querySelector("main:not([aria-busy])")?.parentNode)?.querySelectorAll("button, a, summary") ?? []]` +
+	const control = `[...(document.querySelector("dialog[open]") ?? document.querySelector("main:not([aria-busy])")?.closest("body"))?.querySelectorAll("button, a, summary") ?? []]` +
 		`.find(e => e.innerText.trim().startsWith(%s) && !e.disabled)`
 	t.until(control, label)
 	at := eval[[2]float64](t, `(e => { e.scrollIntoView({block: "center"}); const r = e.getClientRects()[0]; return [r.x + r.width/2, r.y + r.height/2] })(`+control+`)`, label)
