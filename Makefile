@@ -3,16 +3,17 @@
 
 include tools/tools.mk
 
-# The benchmarks and the SQLite example are modules of their own, so that no peer or driver enters go.mod.
-MODULES := . bench examples/sqlite
+# The benchmarks, the SQLite example and the browser tests are modules of their own, so that what they need stays out of go.mod.
+BROWSER := runtime/console/browsertest
+MODULES := . bench examples/sqlite $(BROWSER)
 
-# $(call each,COMMAND) runs COMMAND in every module, and stops at the first failure.
-each = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
+# $(call each,COMMAND) runs COMMAND in every module, or in those of a second argument, and stops at the first failure.
+each = for module in $(or $(2),$(MODULES)); do (cd $$module && $(1)) || exit; done
 
-.PHONY: help demo cluster build test chaos check check-format lint vet check-tidy check-generated generate fmt bench bench-scale
+.PHONY: help demo cluster build test test-console chaos check check-format lint vet check-tidy check-generated generate fmt bench bench-scale bench-console console-picture
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
 
 demo: ## Run orders on version 1, move them to version 2, and finish them (needs only Go)
 	go run ./examples/shop/demo
@@ -27,6 +28,9 @@ test: ## Run all tests (needs only Go)
 	go test ./...
 	go test -C examples/sqlite ./...
 
+test-console: ## Test the console in headless Chromium (SHOTS=DIR saves a screenshot of each page)
+	go test -C $(BROWSER) -count=1 . -shots '$(abspath $(SHOTS))'
+
 MODE   := faults
 ROUNDS := 11
 SEED   := 0
@@ -40,7 +44,7 @@ chaos: ## Strike a cluster under load with faults, or soak it (Linux; settings: 
 	go test ./runtime/internal/cluster/faulttest -v -count 1 -timeout 0 -artifacts -outputdir $(CURDIR)/bin $(or $(chaos_$(MODE)),$(error MODE is faults or soak))
 
 check: check-format lint vet check-tidy check-generated ## Check format, lint, vet, tidiness and generated code, then test with the race detector
-	$(call each,go test -race ./...)
+	$(call each,go test -race ./...,$(filter-out $(BROWSER),$(MODULES)))
 
 check-format: $(GOLANGCI_LINT) $(BUF)
 	$(GOLANGCI_LINT) fmt --diff
@@ -70,3 +74,9 @@ bench: ## Measure Baton and its peers in one run (settings: bench/README.md)
 
 bench-scale: ## Measure one node with a million instances (flags in SCALE, such as SCALE="-instances 10000")
 	go run -C bench ./cmd/scale $(SCALE)
+
+bench-console: ## Time each page of the console with a million instances (flags in PAGES; needs Chromium)
+	go run -C $(BROWSER) ./cmd/pages $(PAGES)
+
+console-picture: ## Make docs/console.png again (needs Chromium)
+	go test -C $(BROWSER) -count=1 -run TestThePicture . -picture $(abspath docs/console.png)

@@ -12,7 +12,10 @@ import (
 	"github.com/baton/baton/runtime/httpapi"
 )
 
-var shots = flag.String("shots", "", "write a screenshot of each page to this `directory`")
+var (
+	shots   = flag.String("shots", "", "write a screenshot of each page to this `directory`")
+	picture = flag.String("picture", "", "write the picture for the docs to this `file`")
+)
 
 // view is a link, and something that its page shows of the sample's data.
 type view struct{ name, link, shows string }
@@ -49,8 +52,8 @@ func filled(t *testing.T, o httpapi.Options) *site {
 
 func (t *tab) shoot(name string) {
 	if *shots != "" {
-		picture := must(chromedp.Run(t.ctx, chromedp.FullScreenshot(100)))
-		require.NoError(t, os.WriteFile(filepath.Join(*shots, name+".png"), picture, 0o644))
+		shot := must(chromedp.Run(t.ctx, chromedp.FullScreenshot(100)))
+		require.NoError(t, os.WriteFile(filepath.Join(*shots, name+".png"), shot, 0o644))
 	}
 }
 
@@ -76,6 +79,17 @@ func TestEveryPageShowsItsDataAndFitsTheScreen(t *testing.T) {
 		tab.check(v.name)
 	}
 	require.Empty(t, eval[[]string](tab, `performance.getEntriesByType("resource").map(r => r.name).filter(url => !url.startsWith(%s))`, tab.url))
+}
+
+func TestThePictureForTheDocs(t *testing.T) {
+	if *picture == "" {
+		t.Skip("it needs -picture")
+	}
+	tab := filled(t, httpapi.Options{}).open("#/")
+	tab.do(chromedp.EmulateViewport(1280, 740))
+	eval[string](tab, `document.documentElement.dataset.theme = "light"`)
+	tab.until(`document.querySelector(".sparkline path")`)
+	require.NoError(t, os.WriteFile(*picture, must(chromedp.Run(tab.ctx, chromedp.CaptureScreenshot())), 0o644))
 }
 
 func TestAnEmptyStoreSaysWhatToDo(t *testing.T) {
