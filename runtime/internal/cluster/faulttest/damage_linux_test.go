@@ -15,21 +15,23 @@ import (
 	"github.com/baton/baton/runtime/cli"
 )
 
-// fillDisk leaves the victim no room. It must stop and say why, and go on from its directory once there is room.
+// fillDisk leaves the victim no room until one write has failed, be it Pebble's or JetStream's.
+// The node must stop and say why, and go on from its directory.
 func (r round) fillDisk() {
+	const full = "no space left on device"
 	r.victim.mayFail = true
-	told := logged("no space left on device", r.victim)
-	r.await("the node to stop", func() error {
-		r.victim.shrinkDisk() // Again, since it frees room as it goes.
-		if r.victim.running() {
-			return errors.New("it runs")
+	told := logged(full, r.victim)
+	r.await("a write to fail", func() error {
+		if r.victim.shrinkDisk(); logged(full, r.victim) == told { // Again and again, since it frees room as it goes.
+			return errors.New("none has")
 		}
 		return nil
 	})
-	require.Equal(r.tb, cli.ExitFailed, r.victim.process.ProcessState.ExitCode())
-	require.Greater(r.tb, logged("no space left on device", r.victim), told)
-	r.outlast()
 	require.NoError(r.tb, syscall.Mount("", r.victim.disk(), "", syscall.MS_REMOUNT, diskSize))
+	r.awaitExit(r.victim)
+	require.Equal(r.tb, cli.ExitFailed, r.victim.process.ProcessState.ExitCode())
+	require.Regexp(r.tb, `(?m)^node: .*`+full, string(r.victim.lastLogLines()))
+	r.outlast()
 	r.victim.mayFail = false
 	r.start(r.victim)
 }

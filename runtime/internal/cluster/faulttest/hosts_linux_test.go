@@ -69,7 +69,7 @@ func (c *cluster) giveHosts() {
 		n.mountDisk(c.tb)
 	}
 	cert, key := certify(c.tb, c.nodes)
-	c.token = "a token for the tests"
+	c.token = "a-token-for-the-tests"
 	c.flags = append(c.flags, "--cluster-cert", cert, "--cluster-key", key, "--cluster-ca", cert, "--token", c.token, "--behind-proxy")
 	c.any = c.connect(client.Options{}, c.nodes...)
 }
