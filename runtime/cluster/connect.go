@@ -43,9 +43,9 @@ func (j *joining) greet() error {
 	return broker.Greet(j.conn, j.names, j.hello.Load)
 }
 
-// dial makes two connections, so that other services' traffic cannot delay heartbeats and commits.
+// dial makes three connections, so that neither other services' traffic nor catching up can delay heartbeats and commits.
 func (j *joining) dial(connect func() (*nats.Conn, error)) error {
-	for _, field := range []**nats.Conn{&j.conn, &j.outside} {
+	for _, field := range []**nats.Conn{&j.conn, &j.reads, &j.outside} {
 		conn, err := connect()
 		if err != nil {
 			return fmt.Errorf("cannot connect to NATS: %w", err)

@@ -39,12 +39,12 @@ type joining struct {
 	founders []*storepb.Hello
 
 	// store is nil while the node has none, and broker if NATS is the operator's.
-	store         *journal.Store
-	broker        *broker.Broker
-	conn, outside *nats.Conn
-	log           *jetlog.Log
-	table         *storepb.Placement
-	keys          *jetkeys.Store
+	store                *journal.Store
+	broker               *broker.Broker
+	conn, reads, outside *nats.Conn
+	log                  *jetlog.Log
+	table                *storepb.Placement
+	keys                 *jetkeys.Store
 	// undo frees what the node holds apart from its store, last first.
 	undo []func()
 }
@@ -66,9 +66,12 @@ func (c *Cluster) Join(ctx context.Context, dir string, o journal.Options, check
 		return nil, nil, err
 	}
 	c.conn.Store(j.outside)
+	j.log.Reads, j.log.Logger = j.reads, j.logger
 	config := member.Config{Name: j.Name, Log: j.log, Placement: j.table, KeyStore: j.keys, Timeout: j.Timeout, LogBytes: uint64(j.LogBytes), Disconnect: j.disconnect}
 	if j.broker != nil {
 		config.Evict = func(ctx context.Context, name string, up bool) error { return j.broker.Evict(ctx, j.log, name, up) }
+		stop := j.broker.OnFailure(j.store.Fail)
+		j.undo = append(j.undo, func() { stop() })
 	}
 	return j.store, func(e *engine.Engine) engine.Fabric { return member.New(e, config) }, nil
 }
@@ -110,6 +113,8 @@ func (j *joining) retry(ctx context.Context, what string, try func(context.Conte
 		err := try(attempt)
 		if cancel(); err == nil || errors.Is(err, fault.Conflict) || errors.Is(err, fault.KeyMissing) {
 			return err
+		} else if j.broker != nil && j.broker.Err() != nil {
+			return j.broker.Err()
 		} else if !jetlog.Sleep(ctx, 50*time.Millisecond) {
 			return fault.Unavailable.Errorf("the node was still waiting for %s (%w): %w", what, err, ctx.Err())
 		} else if time.Since(told) > 5*time.Second {

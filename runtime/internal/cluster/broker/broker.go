@@ -13,8 +13,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -62,6 +60,7 @@ func start(c Config, jetStream bool) (*Broker, error) {
 		return nil, err
 	}
 	b := &Broker{Config: c, log: &serverLog{Logger: c.Logger.With("from", "nats"), quiet: !jetStream}}
+	b.log.broken, b.log.fail = context.WithCancelCause(context.Background())
 	if b.server, err = server.NewServer(options); err != nil {
 		return nil, fault.Invalid.Errorf("cannot set up NATS: %w", err)
 	}
@@ -183,51 +182,10 @@ func (b *Broker) Stop() {
 	b.server.WaitForShutdown()
 }
 
-// serverLog passes on a server's messages. The server's own logger would end the process on Fatalf.
-type serverLog struct {
-	*slog.Logger
-	quiet bool
-	fatal atomic.Pointer[string]
-	// refusal is the last reason for which a peer would not have this server.
-	refusal atomic.Pointer[string]
-	hangUps atomic.Int32
-}
+// Err returns why JetStream has stopped writing, or nil. The server runs on without its replicas, and only a restart mends that.
+func (b *Broker) Err() error { return context.Cause(b.log.broken) }
 
-func (l *serverLog) Noticef(format string, args ...any) {
-	const tooOften = 6
-	text := fmt.Sprintf(format, args...)
-	if strings.Contains(text, "Router connection closed: Read Error") && l.hangUps.Add(1) == tooOften {
-		l.refusal.CompareAndSwap(nil, new("they hang up on it, as when only they use TLS"))
-	}
-	l.Debug(text)
-}
-
-func (l *serverLog) Warnf(format string, args ...any) {
-	l.pass(slog.LevelInfo, fmt.Sprintf(format, args...))
-}
-func (*serverLog) Debugf(string, ...any) {}
-func (*serverLog) Tracef(string, ...any) {}
-
-func (l *serverLog) Errorf(format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	if strings.Contains(text, "Authorization Violation") {
-		l.refusal.Store(new("its secret is not theirs"))
-	} else if strings.Contains(text, "TLS route handshake error") {
-		l.refusal.Store(&text)
-	}
-	l.pass(slog.LevelWarn, text)
-}
-
-func (l *serverLog) Fatalf(format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	l.fatal.Store(&text)
-	l.Error(text)
-}
-
-func (l *serverLog) pass(level slog.Level, text string) {
-	// The passwords are never in a file, and the node itself says when a peer is down.
-	if l.quiet || strings.HasPrefix(text, "Plaintext passwords") || strings.HasPrefix(text, "Error trying to connect to route") {
-		level = slog.LevelDebug
-	}
-	l.Log(context.Background(), level, text)
+// OnFailure calls fail once Err is not nil, unless stop is called first.
+func (b *Broker) OnFailure(fail func(error)) (stop func() bool) {
+	return context.AfterFunc(b.log.broken, func() { fail(b.Err()) })
 }

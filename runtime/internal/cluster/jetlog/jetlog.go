@@ -24,6 +24,8 @@ import (
 const (
 	// patience is how long an append or a read waits for its answer.
 	patience = 500 * time.Millisecond
+	// longestPatience bounds what a read of many entries waits, when those before it were slow.
+	longestPatience = 16 * time.Second
 	// pause follows an attempt that failed at once, as while the stream elects a leader.
 	pause = 20 * time.Millisecond
 	// A read asks for up to this many entries or bytes.
@@ -67,7 +69,7 @@ func (l *Log) Append(ctx context.Context, p keys.Partition, e *storepb.Entry) (R
 	if err != nil {
 		return Record{}, err
 	}
-	hash := xxhash.Sum64(data)
+	hash, sound := xxhash.Sum64(data), time.Now()
 	for ctx.Err() == nil {
 		// No Nats-Msg-Id: a rival's "duplicate" would look like success.
 		attempt, cancel := context.WithTimeout(ctx, patience)
@@ -75,7 +77,12 @@ func (l *Log) Append(ctx context.Context, p keys.Partition, e *storepb.Entry) (R
 		if cancel(); err == nil {
 			return Record{e, ack.Sequence, hash}, nil
 		}
-		next, _ := l.read(ctx, p, e.PreviousSeq, 1)
+		if !lacks(err, e.PreviousSeq) {
+			sound = time.Now()
+		} else if time.Since(sound) > unseatAfter {
+			l.unseat(ctx, e.PreviousSeq)
+		}
+		next, _ := read(ctx, l.Conn, l.Names, getRequest{Seq: e.PreviousSeq + 1, NextFor: l.subject(p)}, patience)
 		switch {
 		case len(next) == 0:
 			Sleep(ctx, pause)
@@ -89,8 +96,13 @@ func (l *Log) Append(ctx context.Context, p keys.Partition, e *storepb.Entry) (R
 }
 
 // Read returns some of a partition's entries after a sequence. Any replica may answer, so none does not mean that there is none.
+//
+// It waits twice as long as the partition's last read took. A slow server still does a read that was given up,
+// so with a fixed patience it would do nothing else, and no answer would ever be in time.
 func (l *Log) Read(ctx context.Context, p keys.Partition, after uint64) ([]Record, error) {
-	return l.read(ctx, p, after, readEntries)
+	began, wait := time.Now(), min(max(2*time.Duration(l.readTimes[p].Load()), patience), longestPatience)
+	defer func() { l.readTimes[p].Store(int64(time.Since(began))) }()
+	return read(ctx, l.Reads, l.Names, getRequest{after + 1, l.subject(p), readEntries, readBytes}, wait)
 }
 
 type getRequest struct {
@@ -101,21 +113,21 @@ type getRequest struct {
 }
 
 // read is a batched direct get, for which the client library has no call.
-func (l *Log) read(ctx context.Context, p keys.Partition, after uint64, entries int) (records []Record, err error) {
-	request, err := json.Marshal(getRequest{after + 1, l.subject(p), entries, readBytes})
+func read(ctx context.Context, conn *nats.Conn, names Names, get getRequest, wait time.Duration) (records []Record, err error) {
+	request, err := json.Marshal(get)
 	if err != nil {
 		return nil, err
 	}
-	sub, err := l.Conn.SubscribeSync(l.Conn.NewInbox())
+	sub, err := conn.SubscribeSync(conn.NewInbox())
 	if err != nil {
 		return nil, err
 	}
 	defer sub.Unsubscribe() //nolint:errcheck // It fails only on a closed connection.
-	if err := l.Conn.PublishRequest("$JS.API.DIRECT.GET."+l.Names.Log(), sub.Subject, request); err != nil {
+	if err := conn.PublishRequest("$JS.API.DIRECT.GET."+names.Log(), sub.Subject, request); err != nil {
 		return nil, err
 	}
-	for len(records) < entries {
-		waiting, cancel := context.WithTimeout(ctx, patience)
+	for len(records) < max(get.Batch, 1) {
+		waiting, cancel := context.WithTimeout(ctx, wait)
 		m, err := sub.NextMsgWithContext(waiting)
 		if cancel(); err != nil {
 			return records, err

@@ -36,6 +36,8 @@ func TestOnThreeReplicas(t *testing.T) {
 		{"an append that never arrived loses to a rival", lostAppend},
 		{"a trimmed log still fences", trimmed},
 		{"a placement is stored only over its own revision", placementRevisions},
+		{"reads that are slower than their first patience get through", slowReads},
+		{"appends get past a leader that has lost the last entry", damagedLeader},
 		{"appends outlive the leader", lostLeader}, // Last, since it stops a server.
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -175,4 +177,12 @@ func lostLeader(f *fixture) {
 		written = append(written, f.append(log, written[i], 1))
 	}
 	f.holds(log, written...)
+}
+
+func slowReads(f *fixture) {
+	var wire natstest.Wire
+	log := f.open(wire.Option())
+	first := f.append(log, jetlog.Record{}, 1)
+	wire.Slow(700 * time.Millisecond)
+	f.Equal(first.Hash, f.next(log, 0).Hash)
 }

@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"math"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/time/rate"
 
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/messages/storepb"
@@ -38,11 +42,18 @@ const placementKey = "placement"
 type Log struct {
 	Conn  *nats.Conn
 	Names Names
+	// Reads carries Read, and is Conn unless it is replaced. A server reads its disk on the connection's own loop,
+	// so whatever else is sent there waits meanwhile.
+	Reads *nats.Conn
+	// Logger discards, unless it is replaced.
+	Logger *slog.Logger
 
 	js        jetstream.JetStream
 	stream    jetstream.Stream
 	objects   jetstream.ObjectStore
 	placement jetstream.KeyValue
+	readTimes [math.MaxUint8 + 1]atomic.Int64
+	unseating *rate.Limiter
 }
 
 func (l *Log) subject(p keys.Partition) string { return l.Names.Subject("log", strconv.Itoa(int(p))) }
@@ -75,7 +86,7 @@ var ErrNoStreams = errors.New("NATS does not have the cluster's streams")
 
 // Open finds a cluster's streams.
 func Open(ctx context.Context, conn *nats.Conn, n Names) (l *Log, err error) {
-	l = &Log{Conn: conn, Names: n}
+	l = &Log{Conn: conn, Names: n, Reads: conn, Logger: slog.New(slog.DiscardHandler), unseating: rate.NewLimiter(rate.Every(unseatAfter), 1)}
 	if l.js, err = jetstream.New(conn); err != nil {
 		return nil, err
 	}

@@ -172,7 +172,15 @@ func (s *Servers) Connect(t testing.TB, options ...nats.Option) *nats.Conn {
 // Kill ends the server with a name, as JetStream's reports give it, without warning.
 func (s *Servers) Kill(name string) { s.named(name).kill() }
 
-// Restart starts a server that was killed, on its files. It does not wait for it.
+// Stop stops a server in good order, and returns its directory.
+func (s *Servers) Stop(t testing.TB, name string) (dir string) {
+	one := s.named(name)
+	require.NoError(t, one.process.Process.Signal(os.Interrupt))
+	_ = one.process.Wait()
+	return one.dir
+}
+
+// Restart starts a server that has ended, on its files. It does not wait for it.
 func (s *Servers) Restart(t testing.TB, name string) { s.named(name).launch(t) }
 
 func (s *Servers) named(name string) *server {

@@ -5,13 +5,15 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 )
 
 // Wire is the network between a client and its servers, which a test can break. The zero value works.
 type Wire struct {
-	deaf atomic.Bool
+	deaf  atomic.Bool
+	delay atomic.Int64
 
 	mu    sync.Mutex
 	cut   bool
@@ -38,6 +40,9 @@ func (w *Wire) Dial(network, address string) (net.Conn, error) {
 
 // Deafen loses all that the servers send, until Mend. What the client sends still arrives.
 func (w *Wire) Deafen() { w.deaf.Store(true) }
+
+// Slow delays all that the servers send.
+func (w *Wire) Slow(delay time.Duration) { w.delay.Store(int64(delay)) }
 
 // Cut ends the client's connections, and refuses new ones until Mend.
 func (w *Wire) Cut() {
@@ -66,6 +71,7 @@ type wired struct {
 func (c wired) Read(p []byte) (int, error) {
 	for {
 		if n, err := c.Conn.Read(p); err != nil || !c.wire.deaf.Load() {
+			time.Sleep(time.Duration(c.wire.delay.Load()))
 			return n, err
 		}
 	}
