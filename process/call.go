@@ -98,6 +98,7 @@ func (c *Call[In, Out]) Bind(do func(context.Context, Attempt, In) (Out, error))
 		return b
 	}
 	b.machine.Do = func(ctx context.Context, attempt Attempt, input messages.Encoded) (messages.Encoded, error) {
+		input = input.Pin() // An erasure may come while the call runs.
 		in, err := messages.Decode[In](input)
 		if err != nil {
 			return messages.Encoded{}, err

@@ -38,6 +38,8 @@ func TestKeysAreAsStored(t *testing.T) {
 		{p.Listed(v, keys.Ended, 258, "i"), "\x03x" + version + "\x02" + time + "\x01i"},
 		{p.Counts(v), "\x03n" + version},
 		{p.Remembered(s, "k"), "\x03k" + stream + "\x01k"},
+		{keys.Keyed(), "\x00E"},
+		{keys.Subject("s"), "\xffsubjects"},
 		{p.Parcel(7, 258), "\x03o\x07" + number},
 		{p.Acknowledged(7), "\x03a\x07"},
 		{p.Received(7), "\x03m\x07"},

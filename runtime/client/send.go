@@ -123,10 +123,7 @@ func Encode(message any) (api.Message, error) {
 	if m, ok := message.(api.Message); ok {
 		return m, nil
 	}
-	e, err := messages.Encode(message)
-	if m, ok := message.(proto.Message); ok && err == nil {
-		e.Data, err = protojson.Marshal(m)
-	}
+	e, err := messages.PlainJSON(message)
 	return api.Message{Type: e.Type, Data: json.RawMessage(e.Data)}, err
 }
 

@@ -55,14 +55,16 @@ func (all schemas) message(t *messages.Type) *schema {
 	if m, ok := reflect.TypeAssert[proto.Message](reflect.Zero(t.Go)); ok {
 		return all.protobuf(m.ProtoReflect().Descriptor())
 	}
-	s := all.reflect(jsonschema.Reflector{RequiredFromJSONSchemaTags: true, Mapper: selfEncoded, Namer: func(named reflect.Type) string {
+	r := &jsonschema.Reflector{RequiredFromJSONSchemaTags: true, Namer: func(named reflect.Type) string {
 		if named == t.Go {
 			return t.Name
 		} else if named.Name() == "" {
 			return ""
 		}
 		return notInName.ReplaceAllString(named.PkgPath()+"."+named.Name(), "_")
-	}}, t.Go)
+	}}
+	r.Mapper = all.mapper(r)
+	s := all.reflect(*r, t.Go)
 	if own := all[t.Name]; own != nil && own.Properties != nil {
 		fields := t.Fields()
 		for name := range own.Properties.KeysFromOldest() {
@@ -80,6 +82,20 @@ func (all schemas) reflect(r jsonschema.Reflector, t reflect.Type) *schema {
 	maps.Copy(all, schemas(s.Definitions))
 	s.Definitions, s.Version = nil, ""
 	return s
+}
+
+// mapper describes a personal field as its plain value.
+func (all schemas) mapper(r *jsonschema.Reflector) func(reflect.Type) *schema {
+	within := map[reflect.Type]bool{} // A personal value may hold one of its own type.
+	return func(t reflect.Type) *schema {
+		inner := messages.PersonalType(t)
+		if inner == nil || within[t] {
+			return selfEncoded(t)
+		}
+		within[t] = true
+		defer delete(within, t)
+		return &schema{Description: "Personal data. It reads as null once it is erased.", AnyOf: []*schema{all.reflect(*r, inner), {Type: "null"}}}
+	}
 }
 
 // selfEncoded describes a type whose fields do not tell its JSON.

@@ -21,6 +21,7 @@ import (
 
 	"github.com/baton/baton/actors"
 	"github.com/baton/baton/examples/shop/counter"
+	"github.com/baton/baton/examples/shop/customer"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
@@ -60,7 +61,7 @@ func app() runtime.App {
 		d.Emit(written{strings.Repeat("x", c.Bytes)})
 		return nil
 	}), actors.Apply(func(*struct{}, written) {}))
-	return append(runtime.App{counter.Entity, job, note}, conversions()...)
+	return append(runtime.App{counter.Entity, customer.Entity, job, note}, conversions()...)
 }
 
 const (

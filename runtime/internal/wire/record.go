@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
@@ -36,10 +34,8 @@ func form(e messages.Encoded) api.Message {
 		return api.Message{Type: e.Type, Data: e.Data}
 	}
 	if t, err := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName(e.Type)); err == nil {
-		if m := t.New().Interface(); proto.Unmarshal(e.Data, m) == nil {
-			if text, err := protojson.Marshal(m); err == nil {
-				return api.Message{Type: e.Type, Data: text}
-			}
+		if text, err := messages.ProtoJSON(t.New().Interface(), e.Data); err == nil {
+			return api.Message{Type: e.Type, Data: text}
 		}
 	}
 	return api.Message{Type: e.Type, Binary: append([]byte{}, e.Data...)}
