@@ -106,7 +106,7 @@ func (p *Partition) servePaused() (next int64) {
 		"If the copy was interrupted, run it again or cancel it", p.copying.copy.To)
 	p.waiting.calls = takeWhile(p.waiting.calls, func() bool { return true }, func(c *Call) {
 		if p.changesNothing(c) || folding && c.Projecting != nil {
-			p.serve(c)
+			p.take(c)
 		} else {
 			p.then(func() { c.Reply(&storepb.Answer{Failure: fault.Store(moved)}) })
 		}
@@ -124,7 +124,7 @@ func (p *Partition) changesNothing(c *Call) bool {
 		_, found := p.env.W.Get(p.env.W.Partition().Remembered(s, key))
 		return found
 	}
-	return c.abandoned != nil || c.SizeVT() == 0 || c.Message.GetKind() == storepb.Message_PROBE ||
+	return c.abandoned != nil || c.SizeVT() == 0 || c.FeedRead != nil || c.Message.GetKind() == storepb.Message_PROBE ||
 		c.Id != nil && remembered(journal.Stream{}, string(c.Id)) ||
 		c.IdempotencyKey != "" && remembered(turn.Stream(c.Message.GetTo()), c.IdempotencyKey)
 }

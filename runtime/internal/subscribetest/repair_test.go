@@ -3,12 +3,14 @@ package subscribetest
 import (
 	"fmt"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/examples/shop/customer"
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/journal/repair"
 	"github.com/baton/baton/messages"
+	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/runtime/subscription"
 )
@@ -46,4 +48,14 @@ func (both) TestPersonalFieldsArePlainUntilTheyAreErased(t suite.T) {
 	require.Equal(t, []string{"$erasures/c:0>1"}, links(erasures.take(1)))
 	_, readable := email()
 	require.False(t, readable)
+}
+
+func (both) TestAStoreThatIsCutOverCanStillBeReadToItsEnd(t suite.T) {
+	f := start(t)
+	require.NoError(t, f.CreateSubscription(f.ctx, "mail", apples, subscription.Start))
+	f.send("x", write{Letters: "aa"})
+	must(f.Copy(f.ctx, runtime.CopyOptions{Operator: repair.Operator{Who: "test", Why: "a move"}, Dir: "copy", FS: vfs.NewMem()}))
+	c := f.subscribe(mail)
+	require.Len(t, c.history(), 2)
+	require.ErrorIs(t, f.Acknowledge(f.ctx, "mail", c.position), runtime.ErrMoved)
 }
