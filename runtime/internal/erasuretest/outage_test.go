@@ -60,6 +60,12 @@ func (o *outside) reachable(answers bool) {
 }
 
 func TestAnUnreachableKeyParksNothingAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	t.Run("the keys come back", func(t *testing.T) { withoutKeys(t, false) })
+	t.Run("the node stops first", func(t *testing.T) { withoutKeys(t, true) })
+}
+
+func withoutKeys(t *testing.T, restart bool) {
 	o, clock := newOutside(t), runtime.NewManualClock(time.Date(2030, 1, 1, 9, 0, 0, 0, time.UTC))
 	reopen := func() fixture {
 		c := o.config("n1")
@@ -85,13 +91,15 @@ func TestAnUnreachableKeyParksNothingAndLosesNothing(t *testing.T) {
 	f.Zero(o.waits.Load())
 	clock.Advance(time.Hour)
 	f.eventually("the timer's step to wait", func() bool { return o.waits.Load() > 0 })
-	f.NoError(f.Close(), "a node can stop while a turn waits")
-	o.waits.Store(0)
-	f = reopen()
-	f.eventually("the step to wait again", func() bool { return o.waits.Load() > 0 })
-	o.reachable(true)
-	f.Equal(nudged{1}, must(runtime.Await[nudged](f.ctx, f.Node, v2.Stream("ada"), 0)))
+	if restart {
+		f.NoError(f.Close())
+	}
+	if o.reachable(true); restart {
+		f = reopen()
+	}
+	f.NoError(f.Settle(f.ctx))
 	f.Empty(collect(f.Problems(f.ctx)))
+	f.Equal(nudged{1}, must(runtime.Await[nudged](f.ctx, f.Node, v2.Stream("ada"), 0)))
 }
 
 func TestAClusterThatHasLostItsKeysDoesNotOpen(t *testing.T) {
