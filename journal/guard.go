@@ -4,11 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"strings"
 	"sync"
-
-	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/baton/baton/internal/fault"
 )
@@ -65,25 +61,6 @@ func (g *guard) run(do func() error) error {
 }
 
 func (g *guard) unlock() error { return g.lock.Close() }
-
-// fence returns fs with its writes stopped after a failure, and its lock left to the guard.
-func (g *guard) fence(fs vfs.FS) vfs.FS {
-	return prelocked{errorfs.Wrap(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && g.error() != nil {
-			select {}
-		}
-		// Pebble makes a manifest and the marker that names it durable with one sync of their directory.
-		// A power loss before that could keep the marker alone, or the removal of the old marker alone.
-		if (op.Kind == errorfs.OpCreate || op.Kind == errorfs.OpRemove) && strings.HasPrefix(fs.PathBase(op.Path), "marker.") {
-			return syncDir(fs, fs.PathDir(op.Path))
-		}
-		return nil
-	}))}
-}
-
-type prelocked struct{ vfs.FS }
-
-func (prelocked) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
 
 // Infof implements pebble.Logger.
 func (g *guard) Infof(format string, args ...any) {
