@@ -121,7 +121,7 @@ func (l *life) elect() {
 	var lives []*life
 	for _, m := range l.machines {
 		lives = append(lives, m.life)
-		m.life.wire.Set(Weather{Lost: 80, Late: 20, Only: ".log."}, Weather{})
+		m.life.wire.Set(Election(), Weather{})
 	}
 	l.sleep(faultTime)
 	for _, other := range lives {

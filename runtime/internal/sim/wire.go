@@ -40,6 +40,9 @@ type Weather struct {
 	HeldUntil time.Time
 }
 
+// Election is the weather on the way to a log that has no leader.
+func Election() Weather { return Weather{Lost: 80, Late: 20, Only: ".log."} }
+
 // Wire is the network between one process and NATS. It knows where messages begin and end.
 type Wire struct {
 	server *server.Server
@@ -66,6 +69,9 @@ func (w *Wire) Set(out, in Weather) {
 	defer w.mu.Unlock()
 	w.out, w.in, w.Faulty = out, in, true
 }
+
+// Deafen loses every message from the server, until Mend.
+func (w *Wire) Deafen() { w.Set(Weather{}, Weather{Lost: 100}) }
 
 // Cut ends the connections, and refuses new ones until Mend. What is on its way to the server still arrives.
 func (w *Wire) Cut() {

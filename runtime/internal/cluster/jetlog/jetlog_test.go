@@ -3,6 +3,8 @@ package jetlog_test
 import (
 	"context"
 	"crypto/rand"
+	mathrand "math/rand/v2"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -14,19 +16,61 @@ import (
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/cluster/jetlog"
 	"github.com/baton/baton/runtime/internal/cluster/natstest"
+	"github.com/baton/baton/runtime/internal/sim"
 )
 
-// fixture is a log with three replicas. One replica would hide how JetStream checks appends that are in flight.
-type fixture struct {
-	*require.Assertions
-	t       *testing.T
-	ctx     context.Context
-	servers *natstest.Servers
-	names   jetlog.Names
+// backend is a NATS that must keep the log's contract.
+type backend struct {
+	url      string
+	options  []nats.Option
+	replicas int
+	newWire  func() wire
+	// loseLeader returns when the server with this name has failed.
+	loseLeader func(name string)
 }
 
+// wire is a client's network, which a test can break.
+type wire interface {
+	Option() nats.Option
+	Deafen()
+	Cut()
+	Mend()
+}
+
+type fixture struct {
+	*require.Assertions
+	backend
+	t     *testing.T
+	ctx   context.Context
+	names jetlog.Names
+}
+
+// One replica would hide how JetStream checks appends that are in flight.
 func TestOnThreeReplicas(t *testing.T) {
 	servers := natstest.Start(t, 3)
+	contract(t, backend{servers.URL(), natstest.User(), 3, func() wire { return &natstest.Wire{} }, func(name string) { servers.Kill(name) }})
+}
+
+func TestOnTheSimulatedLog(t *testing.T) {
+	server, err := sim.StartNATS(t.TempDir())
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		server.Shutdown()
+		server.WaitForShutdown()
+	})
+	var last *sim.Wire
+	newWire := func() wire {
+		last = sim.NewWire(server, mathrand.New(mathrand.NewPCG(1, 0)))
+		return last
+	}
+	contract(t, backend{nats.DefaultURL, nil, 1, newWire, func(string) {
+		last.Set(sim.Election(), sim.Weather{})
+		time.Sleep(time.Second)
+		last.Mend()
+	}})
+}
+
+func contract(t *testing.T, b backend) {
 	for _, test := range []struct {
 		name string
 		run  func(*fixture)
@@ -43,15 +87,26 @@ func TestOnThreeReplicas(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
-			f := &fixture{require.New(t), t, ctx, servers, jetlog.Names(rand.Text())}
-			f.NoError(jetlog.Create(ctx, servers.Connect(t), f.names, 3))
+			f := &fixture{require.New(t), b, t, ctx, jetlog.Names(rand.Text())}
+			f.NoError(jetlog.Create(ctx, f.connect(f.newWire()), f.names, b.replicas))
 			test.run(f)
 		})
 	}
 }
 
-func (f *fixture) open(options ...nats.Option) *jetlog.Log {
-	log, err := jetlog.Open(f.ctx, f.servers.Connect(f.t, append(options, nats.ReconnectBufSize(-1), nats.ReconnectWait(10*time.Millisecond), nats.MaxReconnects(-1))...), f.names)
+func (f *fixture) connect(over wire) *nats.Conn {
+	conn, err := nats.Connect(f.url, slices.Concat(f.options, []nats.Option{
+		over.Option(), nats.ReconnectBufSize(-1), nats.ReconnectWait(10 * time.Millisecond), nats.MaxReconnects(-1),
+	})...)
+	f.NoError(err)
+	f.t.Cleanup(conn.Close)
+	return conn
+}
+
+func (f *fixture) open() *jetlog.Log { return f.openOver(f.newWire()) }
+
+func (f *fixture) openOver(w wire) *jetlog.Log {
+	log, err := jetlog.Open(f.ctx, f.connect(w), f.names)
 	f.NoError(err)
 	return log
 }
@@ -116,8 +171,8 @@ func rivals(f *fixture) {
 }
 
 func lostAcknowledgement(f *fixture) {
-	var wire natstest.Wire
-	writer, rival := f.open(wire.Option()), f.open()
+	wire := f.newWire()
+	writer, rival := f.openOver(wire), f.open()
 	first := f.append(writer, jetlog.Record{}, 1)
 	wire.Deafen()
 	wait := f.start(writer, after(first, 1))
@@ -131,8 +186,8 @@ func lostAcknowledgement(f *fixture) {
 }
 
 func lostAppend(f *fixture) {
-	var wire natstest.Wire
-	writer, rival := f.open(wire.Option()), f.open()
+	wire := f.newWire()
+	writer, rival := f.openOver(wire), f.open()
 	first := f.append(writer, jetlog.Record{}, 1)
 	wire.Cut()
 	wait := f.start(writer, after(first, 1))
@@ -172,7 +227,7 @@ func lostLeader(f *fixture) {
 	f.NoError(err)
 	var stopping sync.WaitGroup
 	defer stopping.Wait()
-	stopping.Go(func() { f.servers.Kill(info.Cluster.Leader) })
+	stopping.Go(func() { f.loseLeader(info.Cluster.Leader) })
 	for i := range 50 {
 		written = append(written, f.append(log, written[i], 1))
 	}
