@@ -50,7 +50,7 @@ func build(ctx context.Context, from io.Reader, dir string, files vfs.FS, erased
 			return errors.Join(err, s.Close())
 		}
 	}
-	batch := &Batch{}
+	batch, format := &Batch{}, &storepb.Format{}
 	commit := func() error {
 		full := batch
 		batch = &Batch{}
@@ -61,6 +61,8 @@ func build(ctx context.Context, from io.Reader, dir string, files vfs.FS, erased
 			return restoreKeys(ctx, s.keys, value)
 		} else if key == keys.Keyed() { // The new key store has an ID of its own.
 			return nil
+		} else if key == keys.Member || key == keys.Format && format.UnmarshalVT(value) != nil {
+			return fault.Corrupt.Errorf("the backup is damaged, in the row %q", key)
 		}
 		if batch.Put(key, value); batch.Size() < restoreBytes && len(batch.changes) < restoreRows {
 			return nil
@@ -68,7 +70,7 @@ func build(ctx context.Context, from io.Reader, dir string, files vfs.FS, erased
 		return commit()
 	})
 	if err == nil {
-		err = commit()
+		err = cmp.Or(checkFormat(format), commit())
 	}
 	return cmp.Or(err, s.Close())
 }

@@ -183,12 +183,22 @@ func (s *Store) readFormat(o Options) error {
 		return v.err
 	case s.format == nil:
 		return s.create(v, o)
-	case s.format.Version > FormatVersion:
-		return fault.NewerFormat.Errorf("it has format %d, and this build of Baton reads up to %d: run a newer build", s.format.Version, FormatVersion)
+	case checkFormat(s.format) != nil:
+		return checkFormat(s.format)
 	case s.member != "" && !o.Member:
 		return fault.Conflict.Errorf("it belongs to the cluster node %s, and may lack what the cluster has: start that node, or restore a backup", s.member)
 	case o.Partitions != 0 && o.Partitions != s.Partitions():
 		return fault.Conflict.Errorf("it has %d partitions, not %d: the number is fixed when a store is created", s.Partitions(), o.Partitions)
+	}
+	return nil
+}
+
+func checkFormat(f *storepb.Format) error {
+	switch {
+	case f.Version > FormatVersion:
+		return fault.NewerFormat.Errorf("it has format %d, and this build of Baton reads up to %d: run a newer build", f.Version, FormatVersion)
+	case f.Partitions < 1 || f.Partitions > keys.MaxPartitions:
+		return fault.Corrupt.Errorf("its format is missing or damaged: it names %d partitions", f.Partitions)
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func Turns(v View, s Stream, from Seq, order Order) iter.Seq[Turn] {
 		var before Turn
 		for key, stored := range Rows[storepb.Turn](v, r, order) {
 			t := Turn{stored, s, int(p), Seq(keys.LastNumber(key))}
-			if before.Turn != nil && t.First() != before.Last+1 && before.First() != t.Last+1 {
+			if impossible := len(t.Records) == 0 || Seq(len(t.Records)) > t.Last; impossible || before.Turn != nil && t.First() != before.Last+1 && before.First() != t.Last+1 {
 				v.Fail(fault.Corrupt.Errorf("stream %q has a gap or a repeat near sequence %d", s, t.Last))
 				return
 			}

@@ -154,5 +154,5 @@ func totals(version int) *projection.View[total] {
 	}))
 }
 
-func oldBuild() runtime.App { return runtime.App{account, mirror, v1, totals(1)} }
+func oldBuild() runtime.App { return runtime.App{account, mirror, v1, totals(1), notebook, dropJunk} }
 func newBuild() runtime.App { return append(oldBuild(), v2, v1ToV2, v2ToV1, totals(2)) }

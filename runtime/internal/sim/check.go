@@ -46,7 +46,7 @@ func (w *world) check(ctx context.Context) error {
 		return err
 	}
 	l := &ledger{world: w, ctx: ctx, node: n, events: map[string][]booked{}, byRef: map[string]booked{}}
-	for _, check := range []func() error{l.read, l.bookings, l.readings, l.transfers, l.followers, l.leftovers, l.verify} {
+	for _, check := range []func() error{l.read, l.bookings, l.readings, l.transfers, l.followers, l.notes, l.leftovers, l.verify} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -176,12 +176,15 @@ func (l *ledger) transfers() error {
 	return nil
 }
 
-// followers demands that the mirrors and the projections have had each event once, and in order.
+// followers demands that the subscriber, the mirrors and the projections have had each event once, and in order.
 func (l *ledger) followers() error {
 	want := total{Cents: l.cents, Counts: map[string]int{}}
 	var receipts []journal.Receipt
 	for id, events := range l.events {
 		want.Counts[id], receipts = len(events), append(receipts, journal.Receipt{Stream: account.Stream(id)})
+		if err := l.until("the subscriber", func() bool { return int(l.subscriber.last[id]) == len(events) }); err != nil {
+			return err
+		}
 		var m mirrored
 		in, err := l.node.Inspect(l.ctx, journal.Stream{Name: "mirror", ID: mirrorID(events[0])})
 		if err = errors.Join(err, json.Unmarshal(in.State, &m)); err != nil || m != (mirrored{Count: len(events)}) {

@@ -22,6 +22,8 @@ type history struct {
 	bookings  []*booking
 	readings  []*reading
 	transfers []*request
+	notes     []*noting
+	erasures  []*erasure
 	// seen is the highest sequence of each account that any answer has shown.
 	seen map[string]journal.Seq
 }
@@ -80,6 +82,8 @@ func (w *world) client() {
 		w.count("operations")
 		id := fmt.Sprint("op", w.counts["operations"])
 		switch dice := w.IntN(100); {
+		case dice < 8:
+			w.note(id)
 		case dice < 50:
 			w.book(id)
 		case dice < 65:

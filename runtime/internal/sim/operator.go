@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/baton/baton/journal/repair"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/takeover"
@@ -17,15 +18,25 @@ type chore struct {
 
 func (w *world) operator() {
 	chores := []chore{
-		{"promotions", func(ctx context.Context, n *runtime.Node) error { return n.Promote(ctx, pick[process.Definition](w, v1, v2)) }},
+		{"promotions", func(ctx context.Context, n *runtime.Node) error {
+			return n.Promote(ctx, pick[process.Definition](w, v1, v2))
+		}},
 		{"rollouts", w.rollOut}, {"rollouts", w.rollOut},
 		{"rollbacks", w.onLastRollout(func(ctx context.Context, r *runtime.Rollout) error { _, err := r.Rollback(ctx); return err })},
 		{"rollouts stopped", w.onLastRollout(func(ctx context.Context, r *runtime.Rollout) error { return r.Stop(ctx) })},
-		{"rebuilds", func(ctx context.Context, n *runtime.Node) error { return n.RebuildProjection(ctx, "totals", 1+w.IntN(2)) }},
-		{"switches", func(ctx context.Context, n *runtime.Node) error { return n.SwitchProjection(ctx, "totals", 1+w.IntN(2)) }},
+		{"repairs", w.repair}, {"erasures", w.erase},
+		{"sweeps of the keys", func(ctx context.Context, n *runtime.Node) error {
+			return n.SweepKeys(ctx, repair.Operator{Who: "the simulator", Why: "erasures"})
+		}},
+		{"rebuilds", func(ctx context.Context, n *runtime.Node) error {
+			return n.RebuildProjection(ctx, "totals", 1+w.IntN(2))
+		}},
+		{"switches", func(ctx context.Context, n *runtime.Node) error {
+			return n.SwitchProjection(ctx, "totals", 1+w.IntN(2))
+		}},
 	}
 	for !w.calm {
-		w.sleep(600 * time.Millisecond)
+		w.sleep(400 * time.Millisecond)
 		c := pick(w, chores...)
 		node, err := w.on(c.do)
 		w.tell("OPERATOR on %s: %s: %v", node, c.name, err)

@@ -47,8 +47,9 @@ type world struct {
 	machines []*machine
 	settings settings
 
-	history history
-	service service
+	history    history
+	service    service
+	subscriber subscriber
 	// furthest is the most that a clock has been ahead.
 	furthest time.Duration
 	// calm is set once no more operations or faults are to begin.
@@ -98,6 +99,7 @@ func (w *world) run() (err error) {
 		working.Go(w.client)
 	}
 	working.Go(w.operator)
+	go w.subscribe()
 	for faults := 0; faults < minFaults || w.counts["operations"] < minOperations; faults++ {
 		w.sleep(2 * time.Second)
 		working.Go(w.fault)

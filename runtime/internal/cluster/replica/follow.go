@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -160,12 +159,9 @@ func (r *Replica) take(ctx context.Context, record jetlog.Record) error {
 		r.pieces = data
 		return r.advance(record, nil)
 	}
-	writes := &storepb.Writes{}
-	if len(data) > 0 {
-		plain, err := s2.Decode(nil, data)
-		if err = errors.Join(err, writes.UnmarshalVT(plain)); err != nil || len(writes.Keys) != len(writes.Values) {
-			return fault.Corrupt.Errorf("the batch in the log's entry %d is damaged", record.Seq)
-		}
+	writes, err := decodeBatch(data, r.p)
+	if err != nil {
+		return fault.Corrupt.Errorf("the batch in the log's entry %d is damaged: %w", record.Seq, err)
 	}
 	return r.advance(record, writes)
 }

@@ -6,8 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/klauspost/compress/s2"
-
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/cluster/jetlog"
@@ -169,14 +167,10 @@ func (r *Replica) serve(t *term) error {
 // commit appends a batch, in pieces if it is large. An empty one is a barrier: a deposed owner cannot commit it,
 // and so cannot answer from what it has.
 func (r *Replica) commit(ctx context.Context, b *journal.Batch) error {
-	var data []byte
 	writes := b.Writes()
-	if !b.Empty() {
-		plain, err := writes.MarshalVT()
-		if err != nil {
-			return err
-		}
-		data = s2.Encode(nil, plain)
+	data, err := encodeBatch(writes)
+	if err != nil {
+		return err
 	}
 	for size := r.Log.PieceBytes(); len(data) > size; data = data[size:] {
 		if err := r.append(ctx, r.entry(storepb.Entry_PIECE, data[:size]), nil); err != nil {
