@@ -103,12 +103,11 @@ func (l *life) die(unsynced int) {
 
 func (l *life) config() runtime.Config {
 	c := runtime.Config{
-		Dir: "data", FS: errorfs.Wrap(l.disk, errorfs.InjectorFunc(l.diskOperation)), Clock: clock{l.machine},
+		Dir: "data", FS: errorfs.Wrap(l.disk, errorfs.InjectorFunc(l.diskOperation)), Clock: clock{l},
 		Partitions: l.settings.partitions, MaxActive: l.settings.maxActive, CacheBytes: 4 << 20,
 		Calls:  []process.Binding{screen.Bind(l.call)},
 		Logger: slog.New(slog.NewTextHandler(logWriter{l}, &slog.HandlerOptions{ReplaceAttr: withoutTime})),
 	}
-	c.Wiring.Dispatcher = freezing{dispatch.NewParallel(), l}
 	if l.nats != nil {
 		c.Cluster = cluster.New(cluster.Config{
 			Name: l.name, URL: nats.DefaultURL, Connect: []nats.Option{l.wire.Option()}, TrustFsync: true, Replicas: 1,
@@ -135,26 +134,17 @@ func (l *life) thaw() {
 	}
 }
 
-// freezing is a dispatcher whose work waits while its node is frozen.
-type freezing struct {
-	dispatch.Dispatcher
-	life *life
+// clock is a machine's wall clock, which may be set forward or back. Each round of a partition begins by reading it,
+// so that is where a frozen node stops, as well as at its disk and its network.
+type clock struct{ life *life }
+
+func (c clock) Now() time.Time {
+	c.life.thaw()
+	return time.Now().Add(c.life.skew).Round(0)
 }
-
-func (d freezing) Worker(run func()) func() {
-	return d.Dispatcher.Worker(func() {
-		d.life.thaw()
-		run()
-	})
-}
-
-// clock is a machine's wall clock, which may be set forward or back.
-type clock struct{ machine *machine }
-
-func (c clock) Now() time.Time { return time.Now().Add(c.machine.skew).Round(0) }
 
 func (c clock) At(t time.Time, ring func()) func() {
-	return dispatch.SystemClock{}.At(t.Add(-c.machine.skew), ring)
+	return dispatch.SystemClock{}.At(t.Add(-c.life.skew), ring)
 }
 
 type logWriter struct{ life *life }
