@@ -10,7 +10,7 @@ MODULES := . bench examples/sqlite $(BROWSER)
 # $(call each,COMMAND) runs COMMAND in every module, or in those of a second argument, and stops at the first failure.
 each = for module in $(or $(2),$(MODULES)); do (cd $$module && $(1)) || exit; done
 
-.PHONY: help demo cluster build test test-console chaos check check-format lint vet check-tidy check-generated generate fmt bench bench-scale bench-console console-picture
+.PHONY: help demo cluster build test test-console sim chaos check check-format lint vet check-tidy check-generated generate fmt bench bench-scale bench-console console-picture
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -30,6 +30,9 @@ test: ## Run all tests (needs only Go)
 
 test-console: ## Test the console in headless Chromium (SHOTS=DIR saves a screenshot of each page)
 	go test -C $(BROWSER) -count=1 . -shots '$(abspath $(SHOTS))'
+
+sim: ## Run whole nodes under faults, in simulated time, from seeds (flags in SIM, such as SIM="-seeds 10000")
+	go run ./runtime/internal/sim/run $(SIM)
 
 MODE   := faults
 ROUNDS := 11
