@@ -96,7 +96,7 @@ func (h *Handler) liveEvents(q *request) error {
 			case !q.begun:
 				return err
 			case err == nil || q.ctx.Err() != nil:
-				return nil
+				return nil //nolint:nilerr // The client has gone, or reconnects after a shutdown.
 			case wire.RanOut(err):
 				fmt.Fprint(s.out, ":\n\n")
 			default:

@@ -64,7 +64,10 @@ func BenchmarkWritersBesideSubscribers(b *testing.B) {
 			defer stop()
 			for range c.subscribers {
 				subscribers.Go(func() {
-					for range node.Subscribe(ctx, subscription.Options{Limit: c.limit}) {
+					for _, err := range node.Subscribe(ctx, subscription.Options{Limit: c.limit}) {
+						if ctx.Err() == nil && err != nil {
+							b.Error(err)
+						}
 						c.handle(ctx)
 					}
 				})

@@ -47,6 +47,6 @@ func Record(r journal.Record) api.Record {
 		Seq: uint64(r.Seq), Message: Message(r.Encoded), Kind: r.Kind.String(), Stream: api.Stream(r.Stream),
 		ID: r.ID, CorrelationID: r.CorrelationID, CausationID: r.CausationID, Time: r.Time, Metadata: r.Metadata,
 		Partition: r.Position.Partition, Position: r.Position.Number, StartsTurn: r.StartsTurn, Process: r.Process, Version: r.Version,
-		Name: r.Name, Former: r.Former, Tag: r.Tag, Due: r.Due, Error: Failure(r.Err), Late: r.Late,
+		Name: r.Name, Former: r.Former, Tag: r.Tag, Due: r.Due, Error: Failure(r.Err), Late: r.Late, Copied: r.Copied,
 	}
 }
