@@ -95,7 +95,7 @@ func (s *session) resumeProjection() *cobra.Command {
 
 // onRows makes a command that reads rows, with the flags that choose their version and the writes that they must have.
 func (s *session) onRows(cmd *cobra.Command, do func(ctx context.Context, c *client.Client, args []string, version int, written []api.Receipt) error) *cobra.Command {
-	version := cmd.Flags().Int("version", 0, "read this `version` (default: the one that the name points to)")
+	version := cmd.Flags().Int("of-version", 0, "read this `version` (default: the one that the name points to)")
 	ids := cmd.Flags().StringArray("written", nil, "first wait until the rows have this write, as `NAME/ID/SEQ` (may be repeated)")
 	return s.remote(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		var written []api.Receipt

@@ -16,7 +16,7 @@ func TestProjectionCommands(t *testing.T) {
 	require.Regexp(t, `bags-by-day +1 \(current\) +live`, s.ok("projection", "wait", "bags-by-day", "1"))
 	rows := lines[api.Row](s, "projection", "scan", "bags-by-day", "2", "--written", "household/h/2")
 	require.Len(t, rows, 1)
-	require.Regexp(t, ` 1 +\{"bags":2\}`, s.ok("projection", "get", "bags-by-day", rows[0].Key, "--version", "1"))
+	require.Regexp(t, ` 1 +\{"bags":2\}`, s.ok("projection", "get", "bags-by-day", rows[0].Key, "--of-version", "1"))
 	require.Contains(t, s.ok("projection", "list"), "bags-by-day")
 	s.ok("projection", "switch", "bags-by-day", "1")
 	s.ok("projection", "resume", "bags-by-day", "1")
