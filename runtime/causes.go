@@ -3,8 +3,6 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -152,34 +150,4 @@ func groupByCause(all []sighting) (causes []Cause) {
 		causes[i].Reason = strings.Join(reasons[i].words, "")
 	}
 	return causes
-}
-
-// wording is a reason in words. Its pattern leaves out those that tend to differ between problems of one cause.
-type wording struct {
-	words   []string
-	pattern string
-}
-
-// reasonWords matches quoted text, a word that may have dots, dashes and the like inside it, or any one character.
-var reasonWords = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|[\pL\pN_]+(?:[-./:@]+[\pL\pN_]+)*|.`)
-
-func wordingOf(p Problem) wording {
-	w := wording{words: reasonWords.FindAllString(fmt.Sprintf("%.500s", p.Reason), -1)}
-	pattern := slices.Clone(w.words)
-	for i, word := range pattern {
-		if strings.ContainsAny(word, `0123456789"@`) || word == p.Stream.ID || word == p.Stream.String() {
-			pattern[i] = "0"
-		}
-	}
-	w.pattern = strings.Join(pattern, "1") // No word of the pattern holds a 1.
-	return w
-}
-
-// merge blanks the words in which another reason of the same pattern differs.
-func (w wording) merge(other wording) {
-	for i, word := range other.words {
-		if w.words[i] != word {
-			w.words[i] = "…"
-		}
-	}
 }

@@ -26,7 +26,7 @@ type Search struct {
 	After string
 }
 
-// Search returns a page of instances and entities: by name, then the shorter IDs first, so that o-9 precedes o-10.
+// Search returns a page of instances and entities: the shorter IDs first, so that an exact match leads and o-9 precedes o-10.
 // An entity's Summary has only its Stream. The cost follows the size of the page, not that of the store.
 func (n *Node) Search(ctx context.Context, s Search) (Page, error) {
 	names, err := n.searched(s)
@@ -42,19 +42,44 @@ func (n *Node) Search(ctx context.Context, s Search) (Page, error) {
 	}
 	found, err := gather(ctx, n, func(v journal.View) (first []listed) {
 		for _, name := range names {
-			for stream := range withPrefix(v, name, s.Prefix, after) {
-				if first = append(first, listed{n.match(v, stream), placeOf(stream)}); len(first) > limit {
-					return first
+			taken := 0
+			for stream := range withPrefix(v, name, s.Prefix, placedID(after)) {
+				if place := placeOf(stream); place > after {
+					first, taken = append(first, listed{Summary{Stream: stream}, place}), taken+1
+				}
+				if taken > limit {
+					break
 				}
 			}
 		}
 		return first
 	})
-	all := slices.SortedFunc(slices.Values(slices.Concat(found...)), func(a, b listed) int { return strings.Compare(a.place, b.place) })
-	return pageOf(all, limit), err
+	if err != nil {
+		return Page{}, err
+	}
+	page := pageOf(slices.SortedFunc(slices.Values(slices.Concat(found...)), func(a, b listed) int { return strings.Compare(a.place, b.place) }), limit)
+	return page, n.summarize(ctx, page.Instances)
 }
 
-// searched returns the names of the streams that a search covers, in the order of their keys.
+// summarize fills in the summaries of those that are instances. Only a page's own heads are decoded, since they hold states.
+func (n *Node) summarize(ctx context.Context, page []Summary) error {
+	streams := make([]journal.Stream, len(page))
+	for i, s := range page {
+		streams[i] = s.Stream
+	}
+	_, err := gather(ctx, n, func(v journal.View) struct{} {
+		for i, s := range streams {
+			if n.engine.App.Families[s.Name] != nil && n.engine.Store.PartitionOf(s) == v.Partition() {
+				stored, _ := instance.Read(v, s)
+				page[i] = summaryOf(stored)
+			}
+		}
+		return struct{}{}
+	})
+	return err
+}
+
+// searched returns the names of the streams that a search covers.
 func (n *Node) searched(s Search) (names []string, _ error) {
 	if !s.OnlyInstances {
 		names = slices.Collect(maps.Keys(n.engine.App.Entities))
@@ -67,28 +92,23 @@ func (n *Node) searched(s Search) (names []string, _ error) {
 	} else if s.Name != "" {
 		return nil, fault.NotFound.Errorf("there is no process or entity %.200q", s.Name)
 	}
-	slices.SortFunc(names, func(a, b string) int {
-		return strings.Compare(placeOf(journal.Stream{Name: a}), placeOf(journal.Stream{Name: b}))
-	})
-	return slices.Compact(names), nil
+	return slices.Compact(slices.Sorted(slices.Values(names))), nil
 }
 
-func (n *Node) match(v journal.View, s journal.Stream) Summary {
-	if n.engine.App.Families[s.Name] == nil {
-		return Summary{Stream: s}
-	}
-	stored, _ := instance.Read(v, s)
-	return summaryOf(stored)
-}
-
-// placeOf returns the part of a head's key that orders it among those of every partition.
+// placeOf orders a stream among those of every name and partition: by its ID as keys order that, then by its name.
 func placeOf(s journal.Stream) string {
-	return strings.TrimPrefix(keys.Home.Head(s), keys.Home.AllHeads().Lo)
+	return strings.TrimPrefix(keys.Home.Head(journal.Stream{ID: s.ID}), keys.Home.Heads("").Lo) + s.Name
 }
 
-// withPrefix yields the streams of one name whose IDs begin with prefix, after a place. Keys sort by the
+// placedID returns the ID in a place.
+func placedID(place string) string {
+	heads := keys.Home.Heads("")
+	return heads.Rest(heads.Lo + place).Text()
+}
+
+// withPrefix yields the streams of one name whose IDs begin with prefix, from an ID on. Keys sort by the
 // length of their IDs first, so the matches form one run for each length, and the scan leaps between those.
-func withPrefix(v journal.View, name, prefix, after string) iter.Seq[journal.Stream] {
+func withPrefix(v journal.View, name, prefix, from string) iter.Seq[journal.Stream] {
 	p := v.Partition()
 	heads := p.Heads(name)
 	padded := func(start, filler string, length int) string {
@@ -102,7 +122,7 @@ func withPrefix(v journal.View, name, prefix, after string) iter.Seq[journal.Str
 		return padded("", "\xff", len(id)) + "\x00"
 	}
 	return func(yield func(journal.Stream) bool) {
-		for rest, more := heads.After(p.AllHeads().Lo+after), true; more; {
+		for rest, more := heads.From(p.Head(journal.Stream{Name: name, ID: from})), true; more; {
 			more = false
 			for key := range v.Scan(rest, journal.Ascending) {
 				id := heads.Rest(key).Text()

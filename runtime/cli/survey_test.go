@@ -15,7 +15,7 @@ func TestTheConsolesReadsAreCommands(t *testing.T) {
 	s.place("o-1", "o-10", "p-1")
 	s.ok("send", "o-2", "counter.Add", `{"by":1}`)
 	s.ok("send", "j", "test.Jam")
-	s.shows(`counter +o-2 *\n+payment +o-1 +payment 2 +running\npayment +o-10 `, "search", "o-")
+	s.shows(`payment +o-1 +payment 2 +running\ncounter +o-2 *\npayment +o-10 `, "search", "o-")
 	require.NotContains(t, s.ok("search", "", "--in", "payment"), "counter")
 	s.fails(cli.ExitNotFound, "nothing", "search", "o", "--in", "nothing")
 	s.shows(`1 +parked +jam 1`, "causes")

@@ -40,7 +40,7 @@ func TestAClusterShowsItsNodesAndDrainsOne(t *testing.T) {
 	tab := s.open("#/")
 	tab.sees("Running 11", "which is on no route")
 	tab.visit("#/cluster")
-	tab.sees("Nodes up 3 of 3", "3/3 ready", "has every definition")
+	tab.sees("Nodes up 3 of 3", "3/3 ready", "complete")
 	tab.check("nodes")
 	tab.confirm("Drain")
 	tab.sees("draining")

@@ -44,16 +44,16 @@ func TestFiltersAndPagesLiveInTheLink(t *testing.T) {
 func TestALongTimelineIsPaged(t *testing.T) {
 	s := start(t, httpapi.Options{})
 	s.book(1)
-	for i := range 150 {
+	for i := range 80 {
 		s.publish(sample.Scanned{Parcel: "p-0", Depot: "D" + strconv.Itoa(i) + "."})
 	}
 	tab := s.open("#/instances/delivery/p-0")
-	tab.sees("D149.", "D50.")
-	require.NotContains(t, tab.text(), "D49.")
+	tab.sees("D79.", "D30.")
+	require.NotContains(t, tab.text(), "D29.")
 	tab.click("Next page")
-	tab.sees("D49.", "delivery.Booked")
-	tab.fill("at", "80\r")
-	tab.until(`document.querySelector(".marked")?.innerText.includes("#80")`)
+	tab.sees("D29.", "delivery.Booked")
+	tab.fill("at", "40\r")
+	tab.until(`document.querySelector(".marked")?.innerText.includes("#40")`)
 }
 
 func TestARefreshKeepsWhatTheOperatorIsDoing(t *testing.T) {

@@ -23,7 +23,7 @@ import (
 const day = 24 * 60 * 60 * 1000
 
 func (f fixture) search(s runtime.Search) (found []string) {
-	for s.Limit = 3; ; {
+	for s.Limit = 2; ; {
 		page := must(f.node.Search(f.Context(), s))
 		for _, in := range page.Instances {
 			found = append(found, strings.TrimSpace(fmt.Sprint(in.Stream, " ", in.Status)))
@@ -54,7 +54,7 @@ func (both) TestSearchFindsEveryIDWithAPrefixAndNoOther(t suite.T) {
 	f.publish("b", payment.Paid{Order: "o-21"})
 	f.publish("c", jam{Job: "o-2", Reason: "jammed"})
 	f.settle()
-	require.Equal(t, []string{"job/o-2 parked", "counter/o-2", "counter/o-20", "counter/" + ids[len(ids)-1], "payment/o-2 running", "payment/o-21 not_started"},
+	require.Equal(t, []string{"counter/o-2", "job/o-2 parked", "payment/o-2 running", "counter/o-20", "payment/o-21 not_started", "counter/" + ids[len(ids)-1]},
 		f.search(runtime.Search{Prefix: "o-2"}))
 	require.Equal(t, []string{"job/o-2 parked", "payment/o-2 running", "payment/o-21 not_started"}, f.search(runtime.Search{Prefix: "o-2", OnlyInstances: true}))
 

@@ -17,9 +17,10 @@ const interval = 2000;
 
 let latest = 0;
 let timer;
-// Whether main has data for the present link, and whether the last update failed.
+// Whether main has data for the present link.
 let shown = false;
-let failed = false;
+// The name of the control that had the focus when the link changed.
+let focused;
 
 async function loadOutline() {
   session.outline = await get(["outline"]);
@@ -33,7 +34,7 @@ async function update() {
   const { load } = route(here());
   let page, error;
   try {
-    if (!session.outline || failed) await loadOutline(); // The node may have come back with another build.
+    if (!session.outline || shell.failed) await loadOutline(); // The node may have come back with another build.
     page = await load();
   } catch (e) {
     if (!e.code) reportError(e);
@@ -52,7 +53,7 @@ function tick() {
 // draw keeps the last data through a failed refresh, and says that it is stale.
 function draw(page, error) {
   const signedOut = error?.code === "unauthenticated";
-  failed = Boolean(error);
+  shell.failed = Boolean(error);
   shell.stale = shown && !signedOut ? error : null;
   if (!shell.stale) {
     const arriving = main.ariaBusy;
@@ -69,7 +70,7 @@ function draw(page, error) {
 
 // arrive puts the focus where it was if that is still a control of the page, as after a change of filter.
 function arrive(signedOut) {
-  const target = main.querySelector(signedOut ? "input" : `[name="${CSS.escape(shell.focused ?? "")}"]`);
+  const target = main.querySelector(signedOut ? "input" : `[name="${CSS.escape(focused ?? "")}"]`);
   (target ?? main).focus({ preventScroll: true });
   const marked = main.querySelector(".marked");
   if (marked) marked.scrollIntoView({ block: "nearest" });
@@ -77,7 +78,7 @@ function arrive(signedOut) {
 }
 
 function open() {
-  shell.focused = main.contains(document.activeElement) ? document.activeElement.name : null;
+  focused = main.contains(document.activeElement) ? document.activeElement.name : null;
   document.querySelector("dialog")?.close();
   beginVisit();
   shown = false;

@@ -10,8 +10,8 @@ import { session } from "./session.js";
 import { nextTheme, theme } from "./theme.js";
 import { refresh, visit } from "./visit.js";
 
-// live is whether pages refresh, and stale the error of the last refresh.
-export const shell = { live: true, stale: null };
+// live is whether pages refresh. failed is whether the last update did, and stale is its error if older data still shows.
+export const shell = { live: true, failed: false, stale: null };
 
 export const main = h("main", { tabindex: -1 });
 
@@ -75,6 +75,7 @@ function liveSwitch() {
     drawShell();
     if (shell.live) refresh();
   };
+  if (shell.failed && !shell.stale) return null;
   const [state, label] = shell.stale ? ["danger", "Stale"] : shell.live ? ["good", "Live"] : ["idle", "Frozen"];
   return h("button.plain", { "data-key": "live", onclick, title: shell.live ? "Stop refreshing" : "Refresh again" }, h("span.dot", { class: state }), label);
 }

@@ -22,7 +22,7 @@ function flow(input) {
   const outputs = input.outputs.map((output) => h("li", node(outputWords, output)));
   return h("div.flow",
     node(inputWords, input),
-    h("ul", outputs.length > 0 ? outputs : h("li", h("span.quiet", input.seen > 0 ? "changes only its state" : "not seen yet"))));
+    h("ul", outputs.length > 0 ? outputs : h("li", h("span.quiet", input.seen > 0 ? "seen with no output" : "not seen yet"))));
 }
 
 // rowsOf returns the inputs of all the diagrams. One that the others lack stays after the input that it follows.

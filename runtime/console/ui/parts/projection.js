@@ -16,8 +16,8 @@ export function projectionCard({ name, current, versions }) {
   return card({ title: name, aside: h("a", { href: link(["projections", name]) }, "Rows") },
     table(versions, (v) => v.version,
       ["Version", (v) => h("div.pair", version(v.version), v.version === current && badge("serves", "info")), "tight"],
-      ["Status", (v) => badge(v.status, tones[v.status]), "tight"],
-      ["Build", build, "fill wide"],
+      ["Status", (v) => [badge(v.status, tones[v.status]), v.build && h("span.narrow.quiet", ` ${Math.floor((100 * v.build.done) / (v.build.total || 1))}%`)], "tight"],
+      ["", build, "fill wide"],
       ["Lag", (v) => figure(v.lag), "number"],
       ["", (v) => h("div.actions", actions(name, v, v.version === current, change)), "number"]),
     versions.filter((v) => v.stoppage).map((v) => stoppage(v, change)));

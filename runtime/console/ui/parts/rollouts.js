@@ -25,7 +25,7 @@ export function rolloutsTable(rollouts) {
     ["Plan", planMark, "tight"],
     ["Status", (r) => status(r.status)],
     ["Covers", (r) => quiet(scopeText(r)), "tight wide"],
-    ["Progress", (r) => (r.status === "running" || r.status === "paused") && progressBar(r), "fill wide"],
+    ["", (r) => (r.status === "running" || r.status === "paused") && progressBar(r), "fill wide"],
     ["Moved", (r) => figure(r.moved), "number wide"],
     ["Stayed", (r) => figure(r.stayed, null, "warn"), "number wide"],
     ["Started", (r) => ago(r.created), "number wide"]);

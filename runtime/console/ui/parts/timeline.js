@@ -15,7 +15,7 @@ const context = 20;
 // loadRecords reads the page that a link's order, after and at choose.
 export function loadRecords(name, id, { order = "desc", after, at }) {
   const around = Number(at) > 0 ? (order === "desc" ? Number(at) + context : Math.max(Number(at) - context, 0)) : null;
-  return get(["streams", name, id], { order, after: after ?? around, limit: 100 });
+  return get(["streams", name, id], { order, after: after ?? around, limit: 50 });
 }
 
 // turnsOf groups records, oldest first. A handoff's two turns count as one.
@@ -45,7 +45,7 @@ function turnItem(turn, at, extra) {
     h("div.when",
       h("time", { datetime: first.time }, exactClock(new Date(first.time))),
       h("span", h("a", { href: changed({ at: first.seq, after: null }), title: "Link to this record" }, "#" + count(first.seq)), first.version && !handoff && version(first.version))),
-    h("div.records", handoff && handoffBanner(turn), turn.map((r) => recordRow("record " + r.seq, r))),
+    h("div.records", { class: first.version > 0 && !handoff && "step" }, handoff && handoffBanner(turn), turn.map((r) => recordRow("record " + r.seq, r))),
     h("div.links", extra?.(turn), h("a", { href: link(["correlations", first.correlation_id]), title: "What caused this, and what followed" }, "Graph")));
 }
 

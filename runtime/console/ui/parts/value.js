@@ -10,6 +10,8 @@ const shownAtOnce = 6000;
 
 const tokens = /("(?:[^"\\]|\\.)*":?|-?\d[\d.e+-]*|true|false|null)/;
 
+const markers = /("\[(?:personal|erased)\]")/;
+
 function coloured(token, i) {
   if (i % 2 === 0) return token;
   if (token === `"${masked}"`) return h("span.masked", { title: "Personal data, which is masked" }, "••••••");
@@ -29,7 +31,7 @@ export function value(key, json) {
 // inline shows the beginning of JSON on one line.
 export function inline(json, length = 160) {
   const text = JSON.stringify(json) ?? "";
-  return h("code.inline", text.slice(0, length).split(tokens).map(coloured), text.length > length && "…");
+  return h("code.inline", text.slice(0, length).split(markers).map(coloured), text.length > length && "…");
 }
 
 // payloadOf returns a message's JSON, or says why it has none.

@@ -24,7 +24,7 @@ export async function cluster() {
     members && card("Nodes", nodesTable(members)),
     card({ title: "Partitions", aside: "turns a second" }, partitionGrid(partitions, Boolean(members))),
     members && card("Logs", members.streams.length > 0 ? logsTable(members.streams) : foot("JetStream has no quorum. Start the nodes that are down.")),
-    card("Build" + here, h("div.chips", app.definitions.map((definition) => badge(definition)))));
+    card("Build" + here, h("div.chips", app.definitions.toSorted().map((definition) => badge(definition)))));
 }
 
 function nodesTile(nodes) {
@@ -34,14 +34,14 @@ function nodesTile(nodes) {
 
 function nodesTable({ members, self }) {
   const most = Math.max(...members.map((m) => m.load));
-  const build = (m) => (m.outdated ? h("span.error", m.outdated) : m.lacks ? `lacks ${m.lacks.join(", ")}` : quiet("has every definition"));
+  const build = (m) => (m.outdated ? h("span.error", m.outdated) : m.lacks ? `lacks ${m.lacks.join(", ")}` : quiet("complete"));
   return table(members, (m) => m.name,
-    ["Node", (m) => [h("strong", m.name), m.name === self && quiet(" this one")], "tight"],
+    ["Node", (m) => [h("strong", m.name), m.name === self && h("span.quiet.wide", " this one")], "tight"],
     ["Status", (m) => status(!m.up ? "down" : m.draining ? "draining" : m.started ? "up" : "starting")],
-    ["Build", build],
+    ["Build", build, "fill"],
     ["Load", (m) => bar([[m.load, "info", "turns a second"]], most), "wide"],
     ["Turns/s", (m) => rate(m.load), "number wide"],
-    ["Partitions", (m) => count(m.owns), "number"],
+    ["Owns", (m) => count(m.owns), "number"],
     ["", (m) => h("div.actions", memberActions(m, self)), "number"]);
 }
 

@@ -17,7 +17,7 @@ import (
 type page struct{ link, shows string }
 
 func pages(s settings) []page {
-	middle := s.history / 2
+	middle, late := s.history/2, s.history-500 // The latest snapshot is too late for either.
 	return []page{
 		{"#/", "which is on no route"},
 		{"#/problems", "which is on no route"},
@@ -35,7 +35,7 @@ func pages(s settings) []page {
 		{"#/rollouts/rollout-1", "Moved"},
 		{"#/entities?kind=counter", "long"},
 		{"#/entities/counter/long", fmt.Sprint(`"total": `, s.history)},
-		{fmt.Sprintf("#/entities/counter/long?seq=%d&at=%[1]d", middle), fmt.Sprint(`"total": `, middle)},
+		{fmt.Sprintf("#/entities/counter/long?seq=%d&at=%[1]d", late), fmt.Sprint(`"total": `, late)},
 		{"#/projections", "serves"},
 		{"#/projections/parcels-by-zone", "zone-islands"},
 		{"#/cluster", "This node runs alone"},
@@ -75,14 +75,19 @@ func measure(ctx context.Context, url string, s settings) error {
 		return err
 	}
 	defer stop()
-	if err := chromedp.Do(tab, chromedp.EmulateViewport(1280, 800), chromedp.Navigate(url+"/#/cluster")); err != nil {
+	if err := chromedp.Do(tab, chromedp.EmulateViewport(1280, 800)); err != nil {
 		return err
 	}
-	first, err := chromedp.Run(tab, chromedp.Evaluate[showing]("(began => "+shown+")(0)", chromedp.EvalAwaitPromise))
-	if err != nil {
-		return err
+	for _, cache := range []string{"an empty", "a warm"} {
+		if err := chromedp.Do(tab, chromedp.Navigate("about:blank"), chromedp.Navigate(url+"/#/cluster")); err != nil {
+			return err
+		}
+		s, err := chromedp.Run(tab, chromedp.Evaluate[showing]("(began => "+shown+")(0)", chromedp.EvalAwaitPromise))
+		if err != nil {
+			return err
+		}
+		fmt.Printf("Loading the console itself, with %s cache, took %.0f ms.\n", cache, s.MS)
 	}
-	fmt.Printf("Loading the console itself into a new browser took %.0f ms.\n\n", first.MS)
 	all := pages(s)
 	times := make([][]time.Duration, len(all))
 	for range s.runs {
@@ -98,7 +103,7 @@ func measure(ctx context.Context, url string, s settings) error {
 }
 
 func report(all []page, times [][]time.Duration, limit time.Duration) (slow error) {
-	fmt.Println("| Page | First, ms | Median, ms | Slowest, ms |\n|---|--:|--:|--:|")
+	fmt.Println("\n| Page | First, ms | Median, ms | Slowest, ms |\n|---|--:|--:|--:|")
 	for i, p := range all {
 		sorted := slices.Sorted(slices.Values(times[i]))
 		median := sorted[len(sorted)/2]
