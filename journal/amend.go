@@ -37,7 +37,7 @@ func anyRow(v View, r keys.Range) bool {
 // amend makes a turn what repairs say that it should have been. A cancelled event becomes a record of the kind Skipped,
 // and a turn of the history that does not count has no records.
 func amend(v View, t Turn, rewriting *storepb.Amendment) {
-	if rewriting != nil && rewriting.Switched != (t.Last >= Seq(rewriting.Marker)) {
+	if old := t.Last < Seq(rewriting.GetMarker()); rewriting != nil && (old && rewriting.Switched || !old && !rewriting.Switched && t.Copied) {
 		t.Records = nil
 	}
 	p, first := v.Partition(), uint64(t.First())

@@ -68,6 +68,7 @@ func TestStoredFieldsKeepTheirNumbers(t *testing.T) {
 		storepb.File_messages_storepb_message_proto, storepb.File_messages_storepb_catalog_proto,
 		storepb.File_messages_storepb_subscription_proto,
 		storepb.File_messages_storepb_projection_proto,
+		storepb.File_messages_storepb_repair_proto,
 		storepb.File_messages_storepb_copy_proto,
 		takeoverpb.File_messages_takeoverpb_takeover_proto,
 	} {

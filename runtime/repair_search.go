@@ -20,8 +20,9 @@ type Found struct {
 	Events []journal.Seq
 }
 
-// ForEach returns the changes that a function gives for the streams that a search finds. Streams of processes are left out.
-func (n *Node) ForEach(ctx context.Context, s EventSearch, change func(Found) repair.Change) repair.Changes {
+// ForEach returns the changes that a function gives for the streams that a search finds. It may give nil.
+// Streams of processes are left out.
+func (n *Node) ForEach(ctx context.Context, s EventSearch, change func(Found) (repair.Change, error)) repair.Changes {
 	return func(yield func(repair.Change, error) bool) {
 		for match, err := range n.FindStreams(ctx, s) {
 			if err == nil && errors.Is(repairer.CheckStream(n.engine, match.Stream), fault.Invalid) {
@@ -31,10 +32,11 @@ func (n *Node) ForEach(ctx context.Context, s EventSearch, change func(Found) re
 			if err == nil {
 				found, err = n.examine(ctx, s, match.Stream)
 			}
-			if err != nil {
-				yield(nil, err)
-				return
-			} else if len(found.Events) > 0 && !yield(change(found), nil) {
+			var c repair.Change
+			if err == nil && len(found.Events) > 0 {
+				c, err = change(found)
+			}
+			if (c != nil || err != nil) && !yield(c, err) || err != nil {
 				return
 			}
 		}

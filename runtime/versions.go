@@ -151,6 +151,13 @@ func (n *Node) Health(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return warnings, err
 	}
+	for p, err := range n.Repairs(ctx) {
+		if over, obstacle := p.Outcome(); err != nil {
+			return warnings, err
+		} else if over && p.Obstacle != nil {
+			warnings = append(warnings, obstacle.Error())
+		}
+	}
 	copying, err := n.copyWarnings(ctx)
 	return append(warnings, copying...), err
 }

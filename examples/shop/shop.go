@@ -23,7 +23,7 @@ var App = runtime.App{
 	household.Entity, counter.Entity, customer.Entity, orders.Entity, checkout.Process,
 	fulfil.V1, fulfil.V2, fulfil.V1ToV2,
 	payment.V1, payment.V2, payment.V1ToV2, payment.V2ToV1,
-	reports.Bags,
+	reports.Bags, counter.DropZeros,
 }
 
 // What makes the stand-ins say no.

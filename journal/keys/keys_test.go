@@ -53,6 +53,14 @@ func TestKeysAreAsStored(t *testing.T) {
 		{p.Row(258, "key"), "\x03w" + number + "key"},
 		{p.Invalidated(s), "\x03V" + stream},
 		{keys.Subscription("sql"), "\x00Ssql"},
+		{p.Amendment(s, 258), "\x03A" + stream + number},
+		{keys.Repair(258), "\x00Rr" + number},
+		{keys.OpenRepair(258), "\x00Ro" + number},
+		{keys.RepairKey("k"), "\x00Rk\x01k"},
+		{keys.Change(258, s), "\x00Rc" + number + stream},
+		{p.Work(keys.Work{Repair: 258, Change: s, Stream: s}), "\x03Rw" + number + stream + stream},
+		{p.Staged(keys.Work{Repair: 258, Change: s, Stream: s}, 258, 258), "\x03Rs" + number + stream + stream + number + number},
+		{p.Loss("e"), "\x03Rl\x01e"},
 		{keys.Document("r"), "\x00D\x01r"},
 	} {
 		assert.Equal(t, c[1], c[0])

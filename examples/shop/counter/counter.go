@@ -3,11 +3,15 @@ package counter
 
 import (
 	"github.com/baton/baton/actors"
+	"github.com/baton/baton/journal/repair"
 	"github.com/baton/baton/messages"
 )
 
 // Entity is the counter.
 var Entity = actors.Define("counter", actors.Decide(State.add), actors.Apply((*State).added))
+
+// DropZeros is a transform that leaves out the additions of nothing.
+var DropZeros = repair.Define("drop-zeros", repair.Drop(func(e Added) bool { return e.By == 0 }))
 
 // ErrOverflow rejects a sum that does not fit in 64 bits.
 var ErrOverflow = messages.Reject("counter.overflow", "the total would not fit in 64 bits")

@@ -52,7 +52,7 @@ func (p previewer) preview(change repair.Change) (out repair.Preview, _ error) {
 	}
 	s := turn.Stream(c.Streams[0])
 	var types []string
-	switch out.Stream = repair.Stream(s); kind {
+	switch out.Stream = s; kind {
 	case storepb.Repair_CORRECT:
 		types, err = p.correction(&out, s, c)
 	case storepb.Repair_REPLACE:
@@ -63,7 +63,7 @@ func (p previewer) preview(change repair.Change) (out repair.Preview, _ error) {
 	if err = cmp.Or(err, mend.CheckLoss(p.Engine.App, p.guarded, types)); errors.Is(err, fault.TryAgain) {
 		return out, err
 	} else if err != nil {
-		return repair.Preview{Stream: out.Stream, Refusal: repair.FailureOf(err)}, nil
+		return repair.Preview{Stream: out.Stream, Refusal: err}, nil
 	}
 	for g := range affected(p.Engine.App, p.Engine.Catalog.Load(), types) {
 		out.Rebuilds = mend.Union(out.Rebuilds, g.Name.String())
@@ -139,7 +139,7 @@ func (p previewer) replacement(out *repair.Preview, c *storepb.Change) ([]string
 	for _, source := range k.sources {
 		err := p.subject(source.stream, func(s mend.Subject) error {
 			source.end = s.Seq
-			out.Effects = append(out.Effects, repair.Effect{Stream: repair.Stream(s.Stream), Removed: int64(uint64(s.Seq) - s.Head.Base), Before: p.before(s)})
+			out.Effects = append(out.Effects, repair.Effect{Stream: s.Stream, Removed: int64(uint64(s.Seq) - s.Head.Base), Before: p.before(s)})
 			return s.CheckSource()
 		})
 		if err != nil {
@@ -151,12 +151,12 @@ func (p previewer) replacement(out *repair.Preview, c *storepb.Change) ([]string
 	}
 	for _, t := range k.targets {
 		if !k.isSource(t.stream) {
-			out.Effects = append(out.Effects, repair.Effect{Stream: repair.Stream(t.stream)})
+			out.Effects = append(out.Effects, repair.Effect{Stream: t.stream})
 		}
 	}
 	for i := range out.Effects {
 		e := &out.Effects[i]
-		if t := k.byStream[journal.Stream(e.Stream)]; t != nil {
+		if t := k.byStream[e.Stream]; t != nil {
 			e.Appended, e.After = int64(t.events), p.show(t.def, &t.state)
 		} else {
 			e.Removed, e.Invalidated = 0, true

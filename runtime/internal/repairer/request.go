@@ -115,22 +115,22 @@ func ProgressOf(r *storepb.Repair) repair.Progress {
 		ID: mend.Name(r.Number), Operation: strings.ToLower(r.Kind.String()), Operator: repair.Operator{Who: r.Who, Why: r.Why},
 		Status: repair.Status(strings.ToLower(r.Status.String())), Stopped: r.Stopping, Created: nanos.Time(r.Created), Ended: nanos.Optional(r.Ended),
 		Changes: int64(r.Changes), Made: int64(r.Made), Refused: int64(r.Refused), Events: int64(r.Events),
-		FirstRefusal: repair.FailureOf(fault.Load(r.FirstRefusal)), Obstacle: repair.FailureOf(fault.Load(r.Obstacle)),
+		FirstRefusal: fault.Load(r.FirstRefusal), Obstacle: fault.Load(r.Obstacle),
 	}
 }
 
 // ResultOf shows a change.
 func ResultOf(c *storepb.Change) repair.Result {
-	r := repair.Result{Stream: repair.Stream(turn.Stream(c.Streams[0])), Status: repair.Pending, Events: int64(c.Events)}
+	r := repair.Result{Stream: turn.Stream(c.Streams[0]), Status: repair.Pending, Events: int64(c.Events)}
 	switch c.Phase {
 	case storepb.Change_MADE:
 		r.Status, r.Archive = repair.Made, c.Archive
 	case storepb.Change_REFUSED:
-		r.Status, r.Refusal = repair.Refused, repair.FailureOf(fault.Load(c.Failure))
+		r.Status, r.Refusal = repair.Refused, fault.Load(c.Failure)
 	}
 	for _, part := range c.Parts {
 		if part.Written {
-			r.To = append(r.To, repair.Stream(turn.Stream(part.Stream)))
+			r.To = append(r.To, turn.Stream(part.Stream))
 		}
 	}
 	return r
