@@ -29,12 +29,18 @@ type Personal[T any] struct {
 	erased bool
 	// sealed has no length. Its spare capacity holds the stored form that the value was read from, if it was,
 	// where reflect.DeepEqual does not look: a Personal equals its round trip.
-	sealed []sealed
+	sealed []origin
+}
+
+// origin is a stored form, and the ID of its key.
+type origin struct {
+	text string
+	key  uint64
 }
 
 // NewPersonal returns a value that is erased with its subject. The subject is an ID, and is not encrypted.
 func NewPersonal[T any](subject string, value T) Personal[T] {
-	return Personal[T]{subject: subject, value: &value, sealed: []sealed{}}
+	return Personal[T]{subject: subject, value: &value, sealed: []origin{}}
 }
 
 // Get returns the value. It reports false if that has been erased, or if there never was one.
@@ -192,7 +198,7 @@ func (p Personal[T]) seal(keys Keys, options json.Options) (string, error) {
 			return "", nil
 		}
 	}
-	plain, err := json.Marshal(p.value, options)
+	plain, err := marshalValue(p.value, options)
 	if err != nil {
 		return "", redact(err)
 	}
@@ -217,10 +223,28 @@ func (p *Personal[T]) openFrom(d *jsontext.Decoder, keys Keys) error {
 	if err != nil {
 		return err
 	}
-	*p = Personal[T]{subject: s.subject, erased: erased, sealed: []sealed{s}[:0]}
+	*p = Personal[T]{subject: s.subject, erased: erased, sealed: []origin{{s.text, s.key}}[:0]}
 	if erased {
 		return nil
 	}
 	p.value = new(T)
-	return redact(json.Unmarshal(plain, p.value, d.Options()))
+	return redact(unmarshalValue(plain, p.value, d.Options()))
+}
+
+// marshalValue is json.Marshal, with a short cut for the usual string.
+func marshalValue(value any, options json.Options) ([]byte, error) {
+	if text, ok := value.(*string); ok {
+		return jsontext.AppendQuote(make([]byte, 0, len(*text)+2+padding), *text)
+	}
+	return json.Marshal(value, options)
+}
+
+// unmarshalValue is json.Unmarshal, with the same short cut.
+func unmarshalValue(plain []byte, into any, options json.Options) error {
+	if text, ok := into.(*string); ok {
+		unquoted, err := jsontext.AppendUnquote(make([]byte, 0, 64), plain)
+		*text = string(unquoted)
+		return err
+	}
+	return json.Unmarshal(plain, into, options)
 }

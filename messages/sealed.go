@@ -9,7 +9,9 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
+	"hash"
 	"iter"
+	"sync"
 
 	"github.com/baton/baton/internal/fault"
 )
@@ -52,6 +54,9 @@ type Key struct {
 
 	aead   cipher.AEAD
 	nonces []byte
+	// mac is made from nonces when it is first needed, and kept since that is slow.
+	mu  sync.Mutex
+	mac hash.Hash
 }
 
 // NewKey returns a live key.
@@ -87,16 +92,26 @@ func (k *Key) seal(subject string, plain []byte) string {
 	raw = append(binary.AppendUvarint(binary.BigEndian.AppendUint64(raw, k.ID), uint64(len(subject))), subject...)
 	if header := len(raw); !k.Destroyed() {
 		plain = append(append(plain, 0x80), make([]byte, padding-1-len(plain)%padding)...)
-		mac := hmac.New(sha256.New, k.nonces)
-		mac.Write(plain)
-		raw = mac.Sum(raw)[:header+nonceSize]
+		raw = k.appendNonce(raw, plain)
 		raw = k.aead.Seal(raw, raw[header:], plain, raw[:header])
 	}
 	return sealedText(raw)
 }
 
+func (k *Key) appendNonce(to, plain []byte) []byte {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.mac == nil {
+		k.mac = hmac.New(sha256.New, k.nonces)
+	} else {
+		k.mac.Reset()
+	}
+	k.mac.Write(plain)
+	return k.mac.Sum(to)[:len(to)+nonceSize]
+}
+
 func sealedText(raw []byte) string {
-	text := append(make([]byte, 0, len(sealedPrefix)+2*len(raw)), sealedPrefix...)
+	text := append(make([]byte, 0, 256), sealedPrefix...)
 	return string(append(base64.RawURLEncoding.AppendEncode(text, raw), '$'))
 }
 
@@ -133,6 +148,7 @@ func parseQuoted(value []byte) (sealed, bool) {
 	return parseSealed(value[1 : len(value)-1])
 }
 
+// open decrypts in place, and so works once.
 func (s sealed) open(keys Keys) (plain []byte, erased bool, err error) {
 	key, err := keys.Find(s.subject, s.key)
 	if err != nil {
@@ -141,7 +157,7 @@ func (s sealed) open(keys Keys) (plain []byte, erased bool, err error) {
 		return nil, true, nil
 	}
 	if len(s.box) > nonceSize {
-		plain, _ = key.aead.Open(nil, s.box[:nonceSize], s.box[nonceSize:], s.header)
+		plain, _ = key.aead.Open(s.box[nonceSize:nonceSize], s.box[:nonceSize], s.box[nonceSize:], s.header)
 	}
 	if end := bytes.LastIndexByte(plain, 0x80); end >= 0 {
 		return plain[:end], false, nil

@@ -20,11 +20,20 @@ type sealer struct {
 
 func newSealer(keys Keys, holds *sync.Map) *sealer {
 	return &sealer{keys: keys, holds: holds, json: sync.OnceValue(func() json.Options {
+		// The usual type comes first, since the library is slow to convert a value to an interface.
 		return json.JoinOptions(storedJSON,
-			json.WithMarshalers(json.MarshalToFunc(func(e *jsontext.Encoder, p personal) error { return p.sealTo(e, keys) })),
-			json.WithUnmarshalers(json.UnmarshalFromFunc(func(d *jsontext.Decoder, p personalTarget) error { return p.openFrom(d, keys) })),
+			json.WithMarshalers(json.JoinMarshalers(sealFunc[*Personal[string]](keys), sealFunc[personal](keys))),
+			json.WithUnmarshalers(json.JoinUnmarshalers(openFunc[*Personal[string]](keys), openFunc[personalTarget](keys))),
 		)
 	})}
+}
+
+func sealFunc[P personal](keys Keys) *json.Marshalers {
+	return json.MarshalToFunc(func(e *jsontext.Encoder, p P) error { return p.sealTo(e, keys) })
+}
+
+func openFunc[P personalTarget](keys Keys) *json.Unmarshalers {
+	return json.UnmarshalFromFunc(func(d *jsontext.Decoder, p P) error { return p.openFrom(d, keys) })
 }
 
 // WithKeys returns a copy of c that seals and opens personal values with these keys.
