@@ -151,7 +151,8 @@ func TestServeOnAnOutsideNATS(t *testing.T) {
 	askOverNATS(t, outside.ClientURL(), "shop", nats.UserInfo("node", "p"))
 	require.Contains(t, s.ok("cluster", "status"), "shop_log")
 	metrics := s.get("/metrics")
-	for _, want := range []string{`baton_subscription_lag_records{subscription="baton.nats"}`, "baton_scrape_complete 1", "baton_cluster_partitions_owned 16", "baton_cluster_log_up 1"} {
+	require.Contains(t, metrics, `baton_subscription_lag_records{subscription="baton.nats"} `)
+	for _, want := range []string{"baton_scrape_complete 1", "baton_cluster_partitions_owned 16", "baton_cluster_log_up 1"} {
 		require.Contains(t, metrics, "\n"+want+"\n")
 	}
 	serve(t).fails(cli.ExitNotFound, "not in a cluster", "cluster", "status")
