@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/baton/baton/journal"
+	"github.com/baton/baton/messages/personalpb"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/messages/takeoverpb"
 )
@@ -70,6 +71,7 @@ func TestStoredFieldsKeepTheirNumbers(t *testing.T) {
 		storepb.File_messages_storepb_projection_proto,
 		storepb.File_messages_storepb_repair_proto,
 		storepb.File_messages_storepb_copy_proto,
+		storepb.File_messages_storepb_personal_proto, personalpb.File_messages_personalpb_personal_proto,
 		takeoverpb.File_messages_takeoverpb_takeover_proto,
 	} {
 		have = append(have, storedFields(file.Messages())...)

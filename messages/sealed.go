@@ -168,6 +168,16 @@ func (s sealed) open(keys Keys) (plain []byte, erased bool, err error) {
 // HasSealed reports whether stored bytes may hold a personal value.
 func HasSealed(data []byte) bool { return bytes.Contains(data, []byte(sealedPrefix)) }
 
+// HasErased reports whether e holds a personal value whose key is known to be destroyed.
+func (e Encoded) HasErased() bool {
+	for _, s := range eachSealed(e.Data) {
+		if key, err := e.context.sealing().keys.Find(s.subject, s.key); err == nil && key.Destroyed() {
+			return true
+		}
+	}
+	return false
+}
+
 // eachSealed yields the sealed values in stored bytes of any codec, with where each starts.
 func eachSealed(data []byte) iter.Seq2[int, sealed] {
 	return func(yield func(int, sealed) bool) {

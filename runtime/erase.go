@@ -176,9 +176,15 @@ func (n *Node) contextWithin(ctx context.Context) *messages.Context {
 	return n.Context().WithKeys(n.engine.Keys.With(keyring.Within(ctx)))
 }
 
+// keepsKeys reports whether the key store is the node's own, and not a cluster's.
+func (n *Node) keepsKeys() bool {
+	_, local := n.engine.Keys.Store.(*journal.LocalKeys)
+	return local
+}
+
 // fetchKeys gets a cluster's keys for the inputs at once, and within the caller's deadline, so that encoding finds them at hand.
 func (n *Node) fetchKeys(ctx context.Context, inputs ...Input) error {
-	if _, embedded := n.engine.Keys.Store.(*journal.LocalKeys); embedded {
+	if n.keepsKeys() {
 		return nil
 	}
 	var group errgroup.Group

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/nanos"
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/journal/keys"
+	"github.com/baton/baton/messages"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/app"
 	"github.com/baton/baton/runtime/internal/engine"
@@ -120,9 +121,13 @@ func (n *Node) start(ctx context.Context, in Input) sent {
 }
 
 func (n *Node) enter(ctx context.Context, in Input) sent {
+	erasures := n.engine.Catalog.Load().Erasures().GetDone()
 	r, err := n.request(in)
 	if err != nil {
 		return sent{err: err}
+	}
+	if !n.keepsKeys() && messages.HasSealed(r.Message.Record.Data) {
+		r.ErasuresKnown = new(erasures)
 	}
 	s := n.post(ctx, r)
 	s.options = in.options

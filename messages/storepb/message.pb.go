@@ -542,8 +542,10 @@ type Request struct {
 	// Put the turn in the answer.
 	WantsTurn bool `protobuf:"varint,7,opt,name=wants_turn,json=wantsTurn,proto3" json:"wants_turn,omitempty"`
 	// In a cluster, tells a request that is sent again from a new one.
-	Id            []byte              `protobuf:"bytes,8,opt,name=id,proto3" json:"id,omitempty"`
-	Projecting    *Projecting         `protobuf:"bytes,40,opt,name=projecting,proto3" json:"projecting,omitempty"`
+	Id         []byte      `protobuf:"bytes,8,opt,name=id,proto3" json:"id,omitempty"`
+	Projecting *Projecting `protobuf:"bytes,40,opt,name=projecting,proto3" json:"projecting,omitempty"`
+	// In a cluster, how many erasures the sender knew to be done when it sealed the message's personal values.
+	ErasuresKnown *uint64             `protobuf:"varint,55,opt,name=erasures_known,json=erasuresKnown,proto3,oneof" json:"erasures_known,omitempty"`
 	FeedRead      *FeedRead           `protobuf:"bytes,60,opt,name=feed_read,json=feedRead,proto3" json:"feed_read,omitempty"`
 	Subscription  *SubscriptionChange `protobuf:"bytes,61,opt,name=subscription,proto3" json:"subscription,omitempty"`
 	Copying       *Copying            `protobuf:"bytes,80,opt,name=copying,proto3" json:"copying,omitempty"`
@@ -642,6 +644,13 @@ func (x *Request) GetProjecting() *Projecting {
 		return x.Projecting
 	}
 	return nil
+}
+
+func (x *Request) GetErasuresKnown() uint64 {
+	if x != nil && x.ErasuresKnown != nil {
+		return *x.ErasuresKnown
+	}
+	return 0
 }
 
 func (x *Request) GetFeedRead() *FeedRead {
@@ -1316,7 +1325,7 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x06number\x18\x03 \x01(\x04R\x06number\x120\n" +
 	"\bmessages\x18\x04 \x03(\v2\x14.baton.store.MessageR\bmessages\"\x1f\n" +
 	"\aCounter\x12\x14\n" +
-	"\x05value\x18\x01 \x01(\x04R\x05value\"\xb0\x04\n" +
+	"\x05value\x18\x01 \x01(\x04R\x05value\"\xef\x04\n" +
 	"\aRequest\x12.\n" +
 	"\amessage\x18\x01 \x01(\v2\x14.baton.store.MessageR\amessage\x12(\n" +
 	"\x05slice\x18\x02 \x01(\v2\x12.baton.store.SliceR\x05slice\x121\n" +
@@ -1331,10 +1340,12 @@ const file_messages_storepb_message_proto_rawDesc = "" +
 	"\x02id\x18\b \x01(\fR\x02id\x127\n" +
 	"\n" +
 	"projecting\x18( \x01(\v2\x17.baton.store.ProjectingR\n" +
-	"projecting\x122\n" +
+	"projecting\x12*\n" +
+	"\x0eerasures_known\x187 \x01(\x04H\x00R\rerasuresKnown\x88\x01\x01\x122\n" +
 	"\tfeed_read\x18< \x01(\v2\x15.baton.store.FeedReadR\bfeedRead\x12C\n" +
 	"\fsubscription\x18= \x01(\v2\x1f.baton.store.SubscriptionChangeR\fsubscription\x12.\n" +
-	"\acopying\x18P \x01(\v2\x14.baton.store.CopyingR\acopying\"a\n" +
+	"\acopying\x18P \x01(\v2\x14.baton.store.CopyingR\acopyingB\x11\n" +
+	"\x0f_erasures_known\"a\n" +
 	"\x04Wait\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\tR\x05event\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\x04R\x05after\x12\x19\n" +
@@ -1486,6 +1497,7 @@ func file_messages_storepb_message_proto_init() {
 	file_messages_storepb_stream_proto_init()
 	file_messages_storepb_subscription_proto_init()
 	file_messages_storepb_message_proto_msgTypes[0].OneofWrappers = []any{}
+	file_messages_storepb_message_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

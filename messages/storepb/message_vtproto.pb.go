@@ -134,6 +134,10 @@ func (m *Request) CloneVT() *Request {
 		copy(tmpBytes, rhs)
 		r.Id = tmpBytes
 	}
+	if rhs := m.ErasuresKnown; rhs != nil {
+		tmpVal := *rhs
+		r.ErasuresKnown = &tmpVal
+	}
 	if len(m.unknownFields) > 0 {
 		r.unknownFields = make([]byte, len(m.unknownFields))
 		copy(r.unknownFields, m.unknownFields)
@@ -647,6 +651,13 @@ func (m *Request) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x3
 		i--
 		dAtA[i] = 0xe2
+	}
+	if m.ErasuresKnown != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.ErasuresKnown))
+		i--
+		dAtA[i] = 0x3
+		i--
+		dAtA[i] = 0xb8
 	}
 	if m.Projecting != nil {
 		size, err := m.Projecting.MarshalToSizedBufferVT(dAtA[:i])
@@ -1428,6 +1439,9 @@ func (m *Request) SizeVT() (n int) {
 	if m.Projecting != nil {
 		l = m.Projecting.SizeVT()
 		n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if m.ErasuresKnown != nil {
+		n += 2 + protohelpers.SizeOfVarint(uint64(*m.ErasuresKnown))
 	}
 	if m.FeedRead != nil {
 		l = m.FeedRead.SizeVT()
@@ -2787,6 +2801,26 @@ func (m *Request) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 55:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ErasuresKnown", wireType)
+			}
+			var v uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.ErasuresKnown = &v
 		case 60:
 			if wireType != 2 {
 				return fmt.Errorf("proto: wrong wireType = %d for field FeedRead", wireType)

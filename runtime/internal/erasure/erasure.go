@@ -9,6 +9,9 @@
 //  3. The key is destroyed.
 //  4. The event is appended, under the sequence that was noted in step 1.
 //  5. It is struck off, and counted among those that need a sweep.
+//
+// Before the caller is answered, every partition commits once more. So each owner knows that the subject may have
+// a new key, and refuses a value from a node that still seals under the old one.
 package erasure
 
 import (
@@ -88,13 +91,16 @@ func (r *Eraser) Erase(ctx context.Context, request *storepb.Erasure) (key uint6
 	err = r.hold(ctx, r.erasing, func(ctx context.Context) error {
 		if key, found, err = r.begin(ctx, request); err != nil {
 			return err
-		} else if !found {
-			return r.audit(ctx, request.Who, request.Why, repair.Audited{Operation: "erase", ID: request.IdempotencyKey, Target: request.Subject, Outcome: "no key"})
 		}
 		if open := keyring.Open(r.engine.Catalog.Load().Erasures(), request.Subject); open != nil {
-			return underWay("erasure", r.finish(ctx, open))
+			err = r.finish(ctx, open)
+		} else if !found {
+			err = r.audit(ctx, request.Who, request.Why, repair.Audited{Operation: "erase", ID: request.IdempotencyKey, Target: request.Subject, Outcome: "no key"})
 		}
-		return nil
+		if err == nil {
+			err = r.reachPartitions(ctx)
+		}
+		return underWay("erasure", err)
 	})
 	return key, found, err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/examples/shop/customer"
+	"github.com/baton/baton/journal"
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/cluster"
@@ -127,4 +128,23 @@ func TestANodeThatMissedAnErasureDoesNotAnswerFromItsCache(t *testing.T) {
 		f.True(err != nil || state.Email.Erased())
 		return err == nil
 	})
+}
+
+func TestANodeThatMissedAnErasureLosesNoNewValueToTheOldKey(t *testing.T) {
+	o, wire := newOutside(t), &natstest.Wire{}
+	f := open(t, runtime.Open, o.config("n1"))
+	away := open(t, runtime.Open, o.config("n2", wire.Option()))
+	away.register("ada")
+	wire.Cut()
+	f.NoError(f.Erase(f.ctx, "ada"))
+	answer := make(chan error)
+	go func() {
+		_, err := away.Publish(f.ctx, journal.Stream{Name: "invitations", ID: "1"}, invited{register("ada").Email})
+		answer <- err
+	}()
+	f.eventually("the event to be sealed", func() bool { return away.Stats().AdmittedBytes > 0 })
+	wire.Mend()
+	f.ErrorIs(<-answer, runtime.ErrUnavailable)
+	away.register("ada")
+	f.readable("ada")
 }

@@ -99,6 +99,8 @@ func (p *Partition) serve(c *Call) {
 func (p *Partition) perform(c *Call) (*storepb.Answer, turn.Result) {
 	var result turn.Result
 	switch {
+	case p.sealedUnaware(c.Request):
+		result.Err = errSealedUnaware
 	case c.Message != nil:
 		result = p.deliver(c.Message)
 		return &storepb.Answer{
