@@ -81,6 +81,14 @@ func (n *Node) Copy(ctx context.Context, o CopyOptions) (CopyProgress, error) {
 	}
 	ctx, cancel := n.engine.Within(ctx)
 	defer cancel()
+	var told *CopyProgress
+	defer func() { n.copying.CompareAndSwap(told, nil) }()
+	options.Progress = func(p CopyProgress) {
+		told = &p
+		if n.copying.Store(told); o.Progress != nil {
+			o.Progress(p)
+		}
+	}
 	result, err := transfer.Copy(ctx, n.engine, options)
 	if err != nil && n.Err() != nil {
 		return result, n.Err()
@@ -122,6 +130,8 @@ type CopyStatus struct {
 	repair.Operator
 	Dir   string
 	Began time.Time
+	// Progress is nil unless this node is making the copy.
+	Progress *CopyProgress
 }
 
 // CopyStatus says whether a copy of the store is under way, or has replaced it.
@@ -131,7 +141,7 @@ func (n *Node) CopyStatus(ctx context.Context) (CopyStatus, error) {
 		return CopyStatus{Phase: CopyNone}, err
 	}
 	phases := map[storepb.Copy_Phase]CopyPhase{storepb.Copy_FOLLOWED: CopyFollowed, storepb.Copy_PAUSED: CopyPaused, storepb.Copy_REPLACED: CopyReplaced}
-	return CopyStatus{phases[s.Phase], repair.Operator{Who: s.By, Why: s.Reason}, s.To, nanos.Time(s.Began)}, err
+	return CopyStatus{phases[s.Phase], repair.Operator{Who: s.By, Why: s.Reason}, s.To, nanos.Time(s.Began), n.copying.Load()}, err
 }
 
 func (n *Node) copyWarnings(ctx context.Context) ([]string, error) {

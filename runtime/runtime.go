@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -96,6 +97,8 @@ type Node struct {
 	app      App
 	eraser   *erasure.Eraser
 	repairer *repairer.Repairer
+	// copying is the progress of the copy that this node is making, or nil.
+	copying atomic.Pointer[CopyProgress]
 	// publishesToEntities is set only by the test kit.
 	publishesToEntities bool
 }

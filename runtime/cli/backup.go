@@ -32,20 +32,24 @@ func (s *session) backup() *cobra.Command {
 The file appears once it is whole and checked. FILE may be - for standard output.`,
 		Example: "baton backup monday.baton --url http://127.0.0.1:8080",
 	}), func(ctx context.Context, c *client.Client, args []string) error {
-		path := args[0]
-		if path == "-" {
-			return s.download(ctx, c, s.Stdout)
-		}
-		if err := s.confirmReplace(path); err != nil {
-			return err
-		}
-		size, err := writeWhole(path, func(to io.Writer) error { return s.download(ctx, c, to) })
-		if err != nil {
-			return err
-		}
-		return show(s, backupSummary{path, size}, func(t *table, b backupSummary) {
-			t.add(fmt.Sprintf("Wrote %s, %s.", b.File, humanize.IBytes(uint64(b.Bytes))))
-		})
+		return s.save(args[0], func(to io.Writer) error { return s.download(ctx, c, to) })
+	})
+}
+
+// save writes a file whole or not at all, or for "-", standard output.
+func (s *session) save(path string, write func(io.Writer) error) error {
+	if path == "-" {
+		return write(s.Stdout)
+	}
+	if err := s.confirmReplace(path); err != nil {
+		return err
+	}
+	size, err := writeWhole(path, write)
+	if err != nil {
+		return err
+	}
+	return show(s, backupSummary{path, size}, func(t *table, b backupSummary) {
+		t.add(fmt.Sprintf("Wrote %s, %s.", b.File, humanize.IBytes(uint64(b.Bytes))))
 	})
 }
 

@@ -40,6 +40,7 @@ baton rollout start payment 1 2`,
 	root.SetOut(s.Stdout)
 	root.SetErr(s.Stderr)
 	group(root, "Run a node:", s.serve(), s.cluster(), s.backup(), s.restore(), s.verify())
+	group(root, "Move a store:", s.export(), s.importFile(), s.copyStore())
 	group(root, "Send messages:", s.send(), s.publish())
 	group(root, "Look:", s.inspect(), s.list(), s.search(), s.history(), s.correlation(), s.processes(), s.diagram(), s.throughput(), s.problems(), s.causes())
 	group(root, "Read events:", s.events(), s.subscription(), s.projection(), s.findStreams())

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"log/slog"
 	"math"
+	"path/filepath"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -41,6 +43,7 @@ func (s *session) serveFlags(cmd *cobra.Command) *settings {
 	f.StringVar(&set.server.KeyFile, "tls-key", "", "the certificate's key, in a PEM `file`")
 	f.BoolVar(&set.server.BehindProxy, "behind-proxy", false, "state that a proxy in front of the node provides TLS")
 	f.StringSliceVar(&set.server.Hosts, "allow-host", nil, "also serve requests for this host `name`")
+	f.StringVar(&set.server.Copies, "copies", "", "make copies of the store in this `directory` (default: the store's, with .copies added)")
 	f.TextVar(&set.logLevel, "log-level", slog.LevelInfo, "the `level`: debug, info, warn or error")
 	f.StringVar(&set.logFormat, "log-format", "text", "the `format`: text or json")
 	set.join = s.joinFlags(f)
@@ -99,7 +102,9 @@ func (set *settings) complete() error {
 	if err := errors.Join(tokenErr, readTokenErr, clusterErr); err != nil {
 		return err
 	}
-	return set.server.Check()
+	data, err := filepath.Abs(set.node.Dir)
+	set.server.Copies = cmp.Or(set.server.Copies, data+".copies")
+	return cmp.Or(err, set.server.Check())
 }
 
 // size is a flag that takes bytes, such as 512, 64KiB or 1GB.

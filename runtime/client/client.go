@@ -82,14 +82,16 @@ func (c *Client) App(ctx context.Context) (api.App, error) {
 }
 
 // Backup writes a backup of the node's store. After an error, discard what was written.
-func (c *Client) Backup(ctx context.Context, w io.Writer) error {
-	body, err := c.open(ctx, get("v1", "backup"))
+func (c *Client) Backup(ctx context.Context, w io.Writer) error { return c.download(ctx, "backup", w) }
+
+func (c *Client) download(ctx context.Context, what string, w io.Writer) error {
+	body, err := c.open(ctx, get("v1", what))
 	if err != nil {
 		return err
 	}
 	defer body.Close()
 	if _, err := io.Copy(w, body); err != nil {
-		return fault.TryAgain.Errorf("the backup is not complete: %w", err)
+		return fault.TryAgain.Errorf("the %s is not complete: %w", what, err)
 	}
 	return nil
 }

@@ -63,7 +63,10 @@ func TestEveryRouteChecksItsToken(t *testing.T) {
 				continue
 			}
 			f.do(method, path, "").problem(401, api.CodeUnauthenticated)
-			if a := f.do(method, path, "", readOnly); method == http.MethodPost || path == "/v1/backup" {
+			if path == "/v1/events/live" { // Its answer never ends.
+				continue
+			}
+			if a := f.do(method, path, "", readOnly); method == http.MethodPost || path == "/v1/backup" || path == "/v1/export" {
 				a.problem(403, api.CodeReadOnly)
 			} else {
 				require.NotContains(t, []int{401, 403}, a.status, path)

@@ -32,6 +32,8 @@ type Options struct {
 	Metrics http.Handler
 	// Console is served at "/": console.Handler returns it. Nil leaves it out, and out of the program.
 	Console http.Handler
+	// Copies is the directory in which clients may have the node make copies of its store. Empty refuses that.
+	Copies string
 	// Logger gets the failures of the node's own. It never gets a payload, an ID or a token. Nil discards them.
 	Logger *slog.Logger
 

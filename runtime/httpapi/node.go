@@ -1,6 +1,8 @@
 package httpapi
 
 import (
+	"context"
+	"io"
 	"net/http"
 	"slices"
 	"time"
@@ -50,15 +52,18 @@ func (h *Handler) serveOpenAPI(q *request) error {
 	return err
 }
 
-func (h *Handler) backup(q *request) error {
+func (h *Handler) backup(q *request) error { return h.download(q, mediaBinary, h.node.Backup) }
+
+// download sends the whole store, to one client at a time.
+func (h *Handler) download(q *request, media string, write func(context.Context, io.Writer) error) error {
 	if !h.backups.TryAcquire(1) {
-		return fault.Busy.Errorf("another backup is running; try again when it is done")
+		return fault.Busy.Errorf("another backup or export is running; try again when it is done")
 	}
 	defer h.backups.Release(1)
-	return q.streamAs(mediaBinary, func() error {
+	return q.streamAs(media, func() error {
 		if q.r.Method == http.MethodHead {
 			return nil
 		}
-		return h.node.Backup(q.ctx, q)
+		return write(q.ctx, q)
 	})
 }

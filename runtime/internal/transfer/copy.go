@@ -197,7 +197,7 @@ func (c *copier) resumable(ctx context.Context, store *journal.Store, states []*
 		job = journal.Load[storepb.CopyJob](v, jobKey)
 		return nil
 	})
-	if err = cmp.Or(err, c.checkOthers(states, job.GetCopy().GetId())); err != nil || job.GetCopy() == nil {
+	if err = cmp.Or(err, c.checkOthers(states, job.GetCopy().GetId())); err != nil || job.GetCopy() == nil || !begun(job) && cmp.Or(states...) == nil {
 		return nil, false, err
 	}
 	live = !begun(job) || !slices.Contains(states, nil)
@@ -205,7 +205,7 @@ func (c *copier) resumable(ctx context.Context, store *journal.Store, states []*
 	case store.ID() != c.Store.ID() || job.Done && !live:
 		return nil, false, fault.Conflict.Errorf("%s holds an unfinished copy of another store: finish that one, or choose another directory", c.Dir)
 	case live && job.Recipe != c.recipe():
-		return nil, false, fault.Conflict.Errorf("the copy to %s was begun with %s, not %s: run it as it was begun, or cancel it and remove the directory", c.Dir, job.Recipe, c.recipe())
+		return nil, false, fault.Conflict.Errorf("the copy to %s was begun with %s, not %s: run it as it was begun, or cancel it", c.Dir, job.Recipe, c.recipe())
 	}
 	return job, live, nil
 }

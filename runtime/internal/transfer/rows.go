@@ -175,7 +175,9 @@ func (b *builder) adaptAnswer(k table.Key, first *storepb.Remembered) {
 		if s == own {
 			first.Answer = a
 		} else if _, taken := w.Get(key); !taken {
-			w.Put(key, &storepb.Remembered{Hash: first.Hash, Answer: a})
+			twin := first.CloneVT()
+			twin.Answer = a
+			w.Put(key, twin)
 			forget := &storepb.Message{Kind: storepb.Message_FORGET, To: &storepb.Stream{Id: key}, Keys: [][]byte{[]byte(key)}}
 			w.Put(w.Partition().Due(choresQueue, nanos.Add(a.Time, b.rememberFor), journal.Stream{ID: key}, 0), forget)
 		}

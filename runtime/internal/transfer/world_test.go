@@ -256,7 +256,7 @@ func (w *world) history(n *runtime.Node, name, id string) (lines []string) {
 
 func (w *world) totals(n *runtime.Node) map[string]int {
 	w.Helper()
-	require.NoError(w, n.AwaitProjection(w.ctx, "totals", 1))
+	require.NoError(w, errors.Join(n.AwaitProjection(w.ctx, "totals", 1), n.Settle(w.ctx)))
 	rows := map[string]int{}
 	for _, r := range collect(w, totals.Scan(w.ctx, n, projection.Query{})) {
 		rows[r.Key] = r.Value
