@@ -39,6 +39,8 @@ func TestKeysAreAsStored(t *testing.T) {
 		{p.Counts(v), "\x03n" + version},
 		{p.Remembered(s, "k"), "\x03k" + stream + "\x01k"},
 		{keys.Keyed(), "\x00E"},
+		{keys.Home.Copy(), "\x00T\x00"},
+		{keys.Home.Change(1), "\x00T\x01\x00\x00\x00\x00\x00\x00\x00\x01"},
 		{keys.Subject("s"), "\xffsubjects"},
 		{p.Parcel(7, 258), "\x03o\x07" + number},
 		{p.Acknowledged(7), "\x03a\x07"},

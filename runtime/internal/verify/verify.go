@@ -134,6 +134,10 @@ func (c *checker) count(r keys.Range) (n int64) {
 // readAll has Pebble check every block, also of the tables that no other check reads.
 func (c *checker) readAll() {
 	c.report.Rows += c.count(c.p.All())
+	for range rows[storepb.Changes](c, c.p.Changes()) {
+	}
+	for range rows[storepb.Copy](c, keys.Under(c.p.Copy())) {
+	}
 	for range rows[storepb.Remembered](c, table(c.p.Remembered(journal.Stream{}, ""))) { // Decoding them is the check.
 	}
 }
