@@ -14,8 +14,8 @@ import (
 	"github.com/baton/baton/runtime/internal/cluster/natstest"
 )
 
-// startCluster serves the console of n1, one of three nodes.
-func startCluster(t *testing.T) *site {
+// startCluster serves the console of n1, and returns the two other nodes.
+func startCluster(t *testing.T) (*site, []*runtime.Node) {
 	s, dir := newSite(t), t.TempDir()
 	peers := []string{natstest.ReserveAddress(t), natstest.ReserveAddress(t), natstest.ReserveAddress(t)}
 	nodes := make([]*runtime.Node, len(peers))
@@ -30,11 +30,11 @@ func startCluster(t *testing.T) *site {
 	}
 	require.NoError(t, g.Wait())
 	s.node = nodes[0]
-	return s.serve(httpapi.Options{})
+	return s.serve(httpapi.Options{}), nodes[1:]
 }
 
-func TestAClusterShowsItsNodesAndDrainsOne(t *testing.T) {
-	s := startCluster(t)
+func TestTheClusterPageDrainsANodeAndOutlastsTheQuorum(t *testing.T) {
+	s, others := startCluster(t)
 	s.book(12)
 	s.park("p-3")
 	tab := s.open("#/")
@@ -45,4 +45,15 @@ func TestAClusterShowsItsNodesAndDrainsOne(t *testing.T) {
 	tab.confirm("Drain")
 	tab.sees("draining")
 	require.True(t, must(s.node.ClusterStatus(t.Context())).Members[0].Draining)
+	tab.click("Undrain")
+	tab.sees("n1 may have partitions again")
+
+	var g errgroup.Group
+	for _, node := range others {
+		g.Go(node.Close)
+	}
+	require.NoError(t, g.Wait())
+	tab = s.open("#/cluster")
+	tab.sees("Nodes up 1 of 3", "n2 down", "No quorum")
+	tab.check("no-quorum")
 }

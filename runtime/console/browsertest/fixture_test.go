@@ -52,9 +52,9 @@ type site struct {
 	url    string
 }
 
-func start(t *testing.T, o httpapi.Options) *site {
+func start(t *testing.T, o httpapi.Options, more ...messages.Definition) *site {
 	s := newSite(t)
-	s.node = must(s.openNode(runtime.Config{Dir: "store", FS: vfs.NewMem()}))
+	s.node = must(s.openNode(runtime.Config{Dir: "store", FS: vfs.NewMem()}, more...))
 	return s.serve(o)
 }
 
@@ -62,9 +62,9 @@ func newSite(t *testing.T) *site {
 	return &site{T: t, app: sample.New(), clock: runtime.NewManualClock(time.Date(2030, 3, 14, 9, 26, 53, 0, time.UTC))}
 }
 
-func (s *site) openNode(c runtime.Config) (*runtime.Node, error) {
+func (s *site) openNode(c runtime.Config, more ...messages.Definition) (*runtime.Node, error) {
 	c.Calls, c.Clock, c.HoldFor = s.app.Calls(), s.clock, 50*time.Minute
-	node, err := runtime.Open(s.Context(), s.app.Definitions(), c)
+	node, err := runtime.Open(s.Context(), append(s.app.Definitions(), more...), c)
 	if err == nil {
 		s.Cleanup(func() { require.NoError(s, node.Close()) })
 	}

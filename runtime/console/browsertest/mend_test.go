@@ -2,6 +2,7 @@ package browsertest
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -70,4 +71,27 @@ func TestSwitchAndResumeAProjection(t *testing.T) {
 	tab.confirm("Skip event")
 	tab.sees("skips 1 of the events")
 	require.Equal(t, []string{"depot/d-1/3"}, zones().Versions[2].Skipped)
+}
+
+func TestMoveATimerPromoteAndDismiss(t *testing.T) {
+	s := start(t, httpapi.Options{})
+	s.book(1)
+	s.publish(sample.Delivered{Parcel: "never-booked"})
+	s.pass(time.Hour)
+	tab := s.open("#/instances/delivery/p-0")
+	tab.click("Move")
+	eval[string](tab, `document.querySelector("[name=due]").value = "2030-03-01T08:00"`)
+	tab.click("Move")
+	tab.sees("p-0 v1 ended", "Timer fired overdue")
+
+	tab.visit("#/processes/delivery")
+	tab.click("Promote")
+	tab.fill("percent", "30\r")
+	tab.sees("70% of new", "30% of new")
+
+	tab.visit("#/problems")
+	tab.sees("1 unmatched", "never-booked")
+	tab.confirm("Dismiss")
+	tab.sees("Nothing is stuck")
+	require.Empty(t, must(s.node.Causes(t.Context())).Causes)
 }

@@ -7,7 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/baton/baton/examples/shop/checkout"
 	"github.com/baton/baton/examples/shop/counter"
+	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime/console/browsertest/sample"
 	"github.com/baton/baton/runtime/httpapi"
 )
@@ -73,6 +75,14 @@ func TestARefreshKeepsWhatTheOperatorIsDoing(t *testing.T) {
 	tab.sees("The node cannot be reached")
 }
 
+func TestASlowNodeIsNotShownAsLive(t *testing.T) {
+	tab := start(t, httpapi.Options{}).open("#/problems")
+	eval[bool](tab, `{ const real = fetch; fetch = (...a) => new Promise(go => window.release = () => { fetch = real; go(real(...a)) }) }; dispatchEvent(new Event("refresh"))`)
+	tab.sees("The node is slow to answer", "Stale")
+	eval[bool](tab, "release(), true")
+	tab.sees("Live")
+}
+
 func TestAnEntityShowsItsStateAsOfAnyPoint(t *testing.T) {
 	s := start(t, httpapi.Options{})
 	for _, by := range []int64{1, 10, 100} {
@@ -89,4 +99,26 @@ func TestAnEntityShowsItsStateAsOfAnyPoint(t *testing.T) {
 	tab.sees("No state at this point")
 	tab.click("Show the present")
 	tab.sees(`"total": 111`)
+}
+
+type split struct{}
+
+func (split) MessageName() string { return "basket.Split" }
+
+func TestAParentAndItsChildrenLinkToEachOther(t *testing.T) {
+	basket := process.Define("basket", 1, process.StartOnCommand(func(_ *struct{}, step *process.Step, _ split) error {
+		for i := range 12 {
+			step.Send("k-"+strconv.Itoa(i), checkout.Place{})
+		}
+		return nil
+	}))
+	s := start(t, httpapi.Options{}, basket)
+	must(s.node.Send(t.Context(), "b-1", split{}))
+	s.settle()
+	tab := s.open("#/instances/basket/b-1")
+	tab.sees("Children 12")
+	tab.click("4 more")
+	tab.check("children")
+	tab.click("checkout/k-11")
+	tab.sees("k-11 v1 ended", "Parent basket/b-1")
 }

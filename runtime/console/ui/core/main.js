@@ -15,6 +15,9 @@ import { beginVisit } from "./visit.js";
 // A page refreshes this long after its last answer, or less often if that was slow.
 const interval = 2000;
 
+// An answer that takes this long is said to be slow.
+const patience = 5000;
+
 let latest = 0;
 let timer;
 // Whether main has data for the present link.
@@ -32,6 +35,7 @@ async function update() {
   const turn = ++latest;
   const began = performance.now();
   const { load } = route(here());
+  const watchdog = setTimeout(() => turn === latest && saySlow(), patience);
   let page, error;
   try {
     if (!session.outline || shell.failed) await loadOutline(); // The node may have come back with another build.
@@ -40,10 +44,16 @@ async function update() {
     if (!e.code) reportError(e);
     error = e;
   }
+  clearTimeout(watchdog);
   if (turn !== latest) return;
   draw(page, error);
   if (error?.code === "unauthenticated") return;
   timer = setTimeout(tick, Math.max(Number(page?.dataset.every ?? interval), 5 * (performance.now() - began)));
+}
+
+function saySlow() {
+  shell.stale = { message: "The node is slow to answer. The Cluster page may say why." };
+  drawShell();
 }
 
 function tick() {
@@ -82,6 +92,7 @@ function open() {
   document.querySelector("dialog")?.close();
   beginVisit();
   shown = false;
+  shell.stale = null;
   main.ariaBusy = "true";
   drawShell();
   update();

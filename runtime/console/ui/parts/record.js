@@ -35,6 +35,7 @@ export function recordLine(record) {
     record.tag && quiet(record.kind === "CommandSent" && "to ", id(record.tag)),
     record.due && quiet(dueText(record)),
     record.late && badge("late"),
+    record.copied && badge("copied by a repair"),
     record.error ? h("span.error", record.error.detail) : payload !== undefined && inline(payload),
   ];
 }

@@ -12,10 +12,9 @@ export async function cluster() {
   const [members, app, stats] = await Promise.all([orNull(get(["cluster"])), get(["app"]), get(["stats"])]);
   // A cluster's loads come with its heartbeats, so that this page works without a quorum.
   const partitions = members?.partitions ?? (await get(["throughput"])).by_partition.map((load) => ({ load }));
-  const ownerless = members ? partitions.filter((p) => !p.owner).length : 0;
   const here = members ? ` on ${members.self}` : "";
   return page({ title: "Cluster", about: members ? `As ${members.self} sees it.` : "This node runs alone. To form a cluster, start nodes with --name, --cluster and --peers." },
-    ownerless > 0 && note("danger", `${ownerless} of ${partitions.length} partitions have no owner. Start the nodes that are down: most must be up.`),
+    members && trouble(members),
     tiles(
       members ? nodesTile(members.members) : tile("Partitions", count(partitions.length)),
       tile("Turns a second", rate(sum(partitions, (p) => p.load))),
@@ -25,6 +24,14 @@ export async function cluster() {
     card({ title: "Partitions", aside: "turns a second" }, partitionGrid(partitions, Boolean(members))),
     members && card("Logs", members.streams.length > 0 ? logsTable(members.streams) : foot("JetStream has no quorum. Start the nodes that are down.")),
     card("Build" + here, h("div.chips", app.definitions.toSorted().map((definition) => badge(definition)))));
+}
+
+function trouble({ members, partitions }) {
+  const ownerless = partitions.filter((p) => !p.owner).length;
+  if (2 * members.filter((m) => m.up).length <= members.length) {
+    return note("danger", h("strong", "No quorum: "), "this node cannot reach most of the cluster, so it commits nothing. Start the nodes that are down, or mend the network.");
+  }
+  return ownerless > 0 && note("warn", `${ownerless} of ${partitions.length} partitions have no owner. If that lasts, look for a node that is down or whose build is behind.`);
 }
 
 function nodesTile(nodes) {
