@@ -1,6 +1,8 @@
 package partition
 
 import (
+	"math"
+	"math/rand/v2"
 	"time"
 
 	"github.com/baton/baton/internal/nanos"
@@ -23,6 +25,9 @@ type chores struct {
 	sweep     []sweepRange
 	nextSweep int64
 	snapshots snapshotSweep
+	// run tells this run of the partition from others, and began is its start on the monotonic clock.
+	run   uint32
+	began time.Time
 }
 
 type sweepRange struct {
@@ -31,27 +36,47 @@ type sweepRange struct {
 }
 
 func newChores(w *journal.Writer, a *app.App) chores {
-	return chores{queue: due.NewQueue(w, "chores"), nextSweep: -nanos.Never, snapshots: newSnapshotSweep(w, a)}
+	return chores{
+		queue: due.NewQueue(w, "chores"), nextSweep: -nanos.Never, snapshots: newSnapshotSweep(w, a),
+		run: rand.Uint32() | 1, began: time.Now(),
+	}
 }
 
 // sealChores has the open batch's remembered answers forgotten in time.
 func (p *Partition) sealChores() {
-	forget := func(rows *[][]byte, after time.Duration) {
-		if len(*rows) > 0 {
-			// No row is in two lists, so the first tells this one from every other.
-			first := &storepb.Stream{Id: string((*rows)[0])}
-			p.chores.queue.Add(nanos.Add(p.env.Now, after), &storepb.Message{Kind: storepb.Message_FORGET, To: first, Keys: *rows})
-			*rows = nil
-		}
+	c := &p.chores
+	if len(c.remembered) > 0 {
+		c.queue.Add(nanos.Add(p.env.Now, p.RememberFor), forget(c.remembered))
 	}
-	forget(&p.chores.remembered, p.RememberFor)
-	forget(&p.chores.requests, requestMemory)
+	if len(c.requests) > 0 {
+		m := forget(c.requests)
+		m.Attempt, m.Expires, m.Id = c.run, int64(time.Since(c.began)+requestMemory), uint64(requestMemory)
+		c.queue.Add(nanos.Add(p.env.Now, requestMemory), m)
+	}
+	c.remembered, c.requests = nil, nil
+}
+
+// forget returns the message that deletes some rows. No row is in two lists, so the first tells this one from every other.
+func forget(rows [][]byte) *storepb.Message {
+	return &storepb.Message{Kind: storepb.Message_FORGET, To: &storepb.Stream{Id: string(rows[0])}, Keys: rows}
+}
+
+// early reports whether request IDs are due only because the clock has jumped. Their senders may still send them again,
+// so they wait until their time has really passed, in the run that stored them or in this one.
+func (c *chores) early(m *storepb.Message) bool {
+	if m.Attempt == c.run {
+		return time.Since(c.began) < time.Duration(m.Expires)
+	}
+	return m.Attempt != 0 && time.Since(c.began) < requestMemory
 }
 
 // doChores does a little of what is due, and returns when there is more.
 func (p *Partition) doChores() int64 {
 	c := &p.chores
-	if m := c.queue.Pop(p.env.Now); m != nil {
+	if m := c.queue.Pop(p.env.Now); m != nil && c.early(m) {
+		m.Id = min(2*m.Id, math.MaxInt64/2) // The wait doubles, so that a test's clock gets past it in a few steps.
+		c.queue.Add(nanos.Add(p.env.Now, time.Duration(m.Id)), m)
+	} else if m != nil {
 		p.handle(m)
 	}
 	next := c.queue.Next()
