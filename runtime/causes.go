@@ -16,8 +16,10 @@ const (
 	causeSample = 1024
 	// causeBytes ends each of those lists early if its messages are large.
 	causeBytes = 16 << 20
-	// MaxCauses and MaxExamples bound what Causes returns.
-	MaxCauses, MaxExamples = 100, 10
+	// MaxCauses bounds the causes that Causes returns.
+	MaxCauses = 100
+	// MaxExamples bounds the examples of each.
+	MaxExamples = 10
 )
 
 // Causes is the problems, grouped by what went wrong.
