@@ -31,11 +31,11 @@ func BenchmarkCopy(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			measureCopy(b, c.CopyOptions, func(i int) runtime.Input {
-				if id := fmt.Sprint("a-", i/10); i%10 != 3 {
-					return runtime.Command(id, deposit{[]int{i}})
-				} else {
+				id := fmt.Sprint("a-", i/10)
+				if i%10 == 3 {
 					return runtime.Command(id, note{"a note"})
 				}
+				return runtime.Command(id, deposit{[]int{i}})
 			})
 		})
 	}

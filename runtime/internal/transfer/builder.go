@@ -28,6 +28,8 @@ type builder struct {
 	// tail is that of the stream that was last written.
 	tail *journal.Tail
 	key  []table.Part
+	// relinked is the ID that was last looked up. An instance's turns mostly share one.
+	relinked struct{ old, new string }
 }
 
 func newBuilder(t *target, transformed *scope, rememberFor time.Duration) *builder {

@@ -213,6 +213,32 @@ func (both) TestAFailedCutOverGivesTheStoreBack(t suite.T) {
 	assert.Equal(t, undisturbed(t, steps), w.outcome(n))
 }
 
+func (both) TestACutOverThatItsNodesLeaveHalfDoneCanBeFinished(t suite.T) {
+	w, site := newWorld(t), t.NewSite()
+	old := w.openOld(site)
+	w.fill(old)
+	closed := make(chan error, 1)
+	o := w.options(3)
+	o.Progress = func(p runtime.CopyProgress) {
+		if status, _ := old.CopyStatus(w.ctx); status.Phase == runtime.CopyPaused {
+			assert.Equal(t, &p, status.Progress)
+			go func() { closed <- site.Close() }()
+			assert.Eventually(t, func() bool { return old.Err() != nil }, time.Minute, time.Millisecond)
+		}
+	}
+	_, err := old.Copy(w.ctx, o)
+	require.ErrorIs(t, err, runtime.ErrClosed)
+	require.NoError(t, <-closed)
+	require.False(t, journal.HasStore("new", w.fs))
+
+	old = w.openOld(site)
+	require.ErrorIs(t, w.step(old, 0), runtime.ErrMoved)
+	w.copy(old, w.options(3))
+	n := w.openVerified("new")
+	w.finish(n)
+	assert.Equal(t, undisturbed(t, 0), w.outcome(n))
+}
+
 // lossy is a transport that carries no parcel.
 type lossy struct{ delivery.Transport }
 

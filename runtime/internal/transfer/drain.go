@@ -100,6 +100,9 @@ func (b *builder) writer(delivered bool) func(*storepb.Staged) error {
 		if piece.Delivered != delivered || len(t.Records) == 0 {
 			return nil
 		}
+		if beginsCorrelation(piece) {
+			t.Correlation = "" // append gives it the turn's new address, which saves looking that up.
+		}
 		b.relink(&t.Correlation, &t.Causation)
 		if piece.Fixed {
 			b.append(to, journal.Seq(piece.First), t)
@@ -109,6 +112,16 @@ func (b *builder) writer(delivered bool) func(*storepb.Staged) error {
 		b.append(to, 0, t)
 		return err
 	}
+}
+
+// beginsCorrelation reports whether a piece's correlation ID is that of the event which its first record comes from.
+func beginsCorrelation(p *storepb.Staged) bool {
+	from := turn.Stream(p.From)
+	heir := from == turn.Stream(p.To)
+	if len(p.Spans) > 0 {
+		heir = p.Spans[0].Seq == p.First && p.Spans[0].Count > 0 && p.Spans[0].Index == 0
+	}
+	return heir && p.Turn.Correlation == journal.MessageID(from, journal.Seq(p.First))
 }
 
 func (b *builder) markDelivered() {

@@ -73,7 +73,7 @@ func (both) TestAnExportKeepsWhatIsRunning(t suite.T) {
 
 const foreign = `{"stream":"account","id":"a","type":"t.Deposited","data":{"Cents":5,"Order":"o-1"},"time":"2019-05-01T12:00:00+02:00","seq":1}
 {"stream":"other","id":"é/1","type":"Unknown","data":{ "a": [1, 2] },"correlation_id":"c","causation_id":"d","metadata":{"k":"v"},"time":"2019-05-01T12:00:00Z"}
-{"stream":"account","id":"a","type":"t.Registered","data":{"Email":"ada@example.com"},"time":"2020-01-01T00:00:00Z"}
+{"stream":"account","id":"a","type":"t.Registered","data":{"Email":"ada@example.com"},"time":"2020-01-01 00:00:00.5+00"}
 `
 
 func TestEventsOfAnotherStoreAreHistory(t *testing.T) {

@@ -23,6 +23,7 @@ func (b *builder) renumber(s journal.Stream, seq uint64, to *storepb.Renumbered)
 		b.job.Renumbered = slices.Insert(b.job.Renumbered, at, s.Name)
 	}
 	b.work.Put(renumberedKey(s, seq), to)
+	b.relinked.old = ""
 }
 
 func (b *builder) mayBeRenumbered(name string) bool {
@@ -62,15 +63,27 @@ func (b *builder) relink(ids ...*string) {
 		return
 	}
 	for _, id := range ids {
-		s, seq, ok := journal.ParseMessageID(*id)
-		if !ok {
+		if *id == "" {
 			continue
+		} else if *id != b.relinked.old {
+			b.relinked.old, b.relinked.new = *id, b.newID(*id)
 		}
-		if at := b.lookUp(s, uint64(seq)); at.GetCount() > 0 {
-			*id = journal.MessageID(turn.Stream(at.Stream), journal.Seq(at.First))
-		} else if at != nil {
-			*id += droppedSuffix
-		}
+		*id = b.relinked.new
+	}
+}
+
+func (b *builder) newID(id string) string {
+	s, seq, ok := journal.ParseMessageID(id)
+	if !ok {
+		return id
+	}
+	switch at := b.lookUp(s, uint64(seq)); {
+	case at == nil:
+		return id
+	case at.Count == 0:
+		return id + droppedSuffix
+	default:
+		return journal.MessageID(turn.Stream(at.Stream), journal.Seq(at.First))
 	}
 }
 

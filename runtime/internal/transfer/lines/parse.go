@@ -48,7 +48,13 @@ func parseNumber(v jsontext.Value, bits int) (uint64, error) {
 
 func parseTime(v jsontext.Value) (int64, error) {
 	text, _ := parseText(v) // What is no string is no time.
-	t, err := time.Parse(time.RFC3339Nano, text)
+	var t time.Time
+	var err error
+	for _, zone := range []string{"Z07:00", "Z0700", "Z07"} { // Databases also write these, and a space before the hour.
+		if t, err = time.Parse("2006-01-02T15:04:05"+zone, strings.Replace(text, " ", "T", 1)); err == nil {
+			break
+		}
+	}
 	if err != nil {
 		return 0, fmt.Errorf("%.60s is not a time with its zone: write it as in \"2030-01-31T09:00:00Z\"", v)
 	} else if !nanos.Time(nanos.Of(t)).Equal(t) {
