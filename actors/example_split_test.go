@@ -87,14 +87,14 @@ func ExampleEntity_Read() {
 	fmt.Println(runtime.Ask[Bought](ctx, node, "c-1", Buy{Euros: 100}))
 	clock.Advance(time.Hour)
 	fmt.Println(runtime.Ask[Bought](ctx, node, "c-1", Buy{Euros: 100}))
-	for r := range node.Forward(ctx, Offers.Stream("c-1"), 0) {
-		fmt.Println(r.Seq, r.Type)
+	for r, err := range node.Forward(ctx, Offers.Stream("c-1"), 0) {
+		fmt.Println(r.Seq, r.Type, err)
 	}
 	// Output:
 	// <nil>
 	// {80} <nil>
 	// {100} <nil>
-	// 2 baton.StreamExpired
+	// 2 baton.StreamExpired <nil>
 }
 
 // Selling and shipping have states and rules of their own, and one stream.

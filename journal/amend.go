@@ -19,6 +19,14 @@ type RewriteReader interface {
 	Replaced(ctx context.Context, s Stream) (Seq, error)
 }
 
+// ConvertingReader is a Reader that gives events in their newest form. A load that looks for corrections goes past that,
+// since an event that cannot be converted may have been corrected.
+type ConvertingReader interface {
+	Reader
+	// Unconverted returns a reader of the same streams as they are stored.
+	Unconverted() Reader
+}
+
 // hiddenFrom returns the sequence at which a stream's unfinished copies begin, or zero.
 func hiddenFrom(v View, s Stream) Seq {
 	if r := Rewriting(v, s); r.GetHidden() && !r.Switched {

@@ -45,6 +45,9 @@ func (a amendments) event(r *journal.Record) *messages.Encoded {
 func (e *Entity) LoadAmended(ctx context.Context, from journal.Reader, id string, upTo, known journal.Seq) (Loaded, error) {
 	b := backtrack{Entity: e, upTo: upTo, changes: amendments{}, oldest: Latest}
 	s := journal.Stream{Name: e.Name, ID: id}
+	if converting, ok := from.(journal.ConvertingReader); ok {
+		from = converting.Unconverted()
+	}
 	l, err := b.start(ctx, from, s, known)
 	if err == nil {
 		l.State = cmp.Or(l.State, e.State.New())

@@ -73,8 +73,8 @@ func ExampleCorrection() {
 	progress, err := job.Wait(ctx)
 	fmt.Println(progress.Status, err)
 	fmt.Println(Accounts.Load(ctx, node, "a-1"))
-	for entry := range node.AuditTrail(ctx, 0) {
-		fmt.Println(entry.Audited)
+	for entry, err := range node.AuditTrail(ctx, 0) {
+		fmt.Println(must(entry, err).Audited)
 	}
 	// Output:
 	// {"Cents":9520} becomes {"Cents":1400} <nil>
@@ -116,8 +116,8 @@ func ExampleReplacement() {
 	} {
 		must(must(node.Repair(ctx, request, repair.List(change))).Wait(ctx))
 	}
-	for r := range node.Forward(ctx, Accounts.Stream("a-1"), 0) {
-		fmt.Println(r.Seq, r.Type)
+	for r, err := range node.Forward(ctx, Accounts.Stream("a-1"), 0) {
+		fmt.Println(r.Seq, must(r, err).Type)
 	}
 	fmt.Println(Accounts.Load(ctx, node, "eu-a-1"))
 	_, err := node.Send(ctx, "a-1", Deposit{1})

@@ -44,7 +44,7 @@ baton rollout start payment 1 2`,
 	group(root, "Send messages:", s.send(), s.publish())
 	group(root, "Look:", s.inspect(), s.list(), s.search(), s.history(), s.correlation(), s.processes(), s.diagram(), s.throughput(), s.problems(), s.causes())
 	group(root, "Read events:", s.events(), s.subscription(), s.projection(), s.findStreams())
-	group(root, "Mend:", s.retry(), s.dismiss(), s.resume(), s.skip(), s.terminate(), s.moveTimer(), s.truncate())
+	group(root, "Mend:", s.retry(), s.dismiss(), s.resume(), s.skip(), s.terminate(), s.moveTimer(), s.truncate(), s.repair(), s.audit())
 	group(root, "Change versions:", s.promote(), s.preview(), s.rollout(), s.rollback())
 	group(root, "Erase personal data:", s.erase(), s.erasures(), s.keys())
 	root.AddCommand(s.version())

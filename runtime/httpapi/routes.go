@@ -18,7 +18,7 @@ const (
 
 // table returns every route, the busiest first.
 func (h *Handler) table() []*route {
-	return slices.Concat(h.inputRoutes(), h.readRoutes(), h.subscriptionRoutes(), h.projectionRoutes(), h.pastRoutes(), h.operatorRoutes(), h.rolloutRoutes(), h.clusterRoutes(), h.personalRoutes(), h.copyRoutes(), h.surveyRoutes(), h.frontRoutes(), h.nodeRoutes())
+	return slices.Concat(h.inputRoutes(), h.readRoutes(), h.subscriptionRoutes(), h.projectionRoutes(), h.pastRoutes(), h.operatorRoutes(), h.repairRoutes(), h.rolloutRoutes(), h.clusterRoutes(), h.personalRoutes(), h.copyRoutes(), h.surveyRoutes(), h.frontRoutes(), h.nodeRoutes())
 }
 
 func waitParam(until string) param {

@@ -25,6 +25,7 @@ type state struct {
 	projections   projectionState
 	subscriptions subscriptionState
 	keys          keyState
+	repairs       repairState
 	copy          copyState
 
 	up, complete, actors, admitted, disk, problems *prometheus.Desc
@@ -44,6 +45,7 @@ func newState(node *runtime.Node) *state {
 		projections:      newProjectionState(),
 		subscriptions:    newSubscriptionState(),
 		keys:             newKeyState(),
+		repairs:          newRepairState(),
 		copy:             newCopyState(),
 		complete:         desc("scrape_complete", "1 if this scrape could read the instances, rollouts and problems."),
 		actors:           desc("active_actors", "Actors in memory."),
@@ -62,6 +64,7 @@ func newState(node *runtime.Node) *state {
 // Describe implements prometheus.Collector.
 func (s *state) Describe(to chan<- *prometheus.Desc) {
 	s.keys.describe(to)
+	s.repairs.describe(to)
 	for _, d := range append(slices.Concat(s.cluster.descs(), s.projections.descs(), s.subscriptions.descs(), s.copy.descs()),
 		s.up, s.complete, s.actors, s.admitted, s.disk, s.problems, s.instances, s.share, s.late, s.skipped, s.rollouts, s.rolloutInstances,
 	) {
@@ -88,7 +91,7 @@ func (s *state) Collect(to chan<- prometheus.Metric) {
 	err := s.node.Ready() // The reads would wait for a partition that has no owner.
 	if err == nil {
 		err = errors.Join(s.collectVersions(ctx, to), s.collectRollouts(ctx, to), s.collectProblems(ctx, to),
-			s.projections.collect(ctx, s.node, to), s.subscriptions.collect(ctx, s.node, to), s.copy.collect(ctx, s.node, to))
+			s.projections.collect(ctx, s.node, to), s.subscriptions.collect(ctx, s.node, to), s.repairs.collect(ctx, s.node, to), s.copy.collect(ctx, s.node, to))
 	}
 	if to <- gauge(s.complete, one(err == nil)); err != nil {
 		to <- prometheus.NewInvalidMetric(s.instances, err)

@@ -63,7 +63,7 @@ func (p previewer) preview(change repair.Change) (out repair.Preview, _ error) {
 	if err = cmp.Or(err, mend.CheckLoss(p.Engine.App, p.guarded, types)); errors.Is(err, fault.TryAgain) {
 		return out, err
 	} else if err != nil {
-		return repair.Preview{Stream: out.Stream, Refusal: err}, nil
+		return repair.Preview{Stream: out.Stream, Refusal: err}, nil //nolint:nilerr // A refusal is what the preview has found.
 	}
 	for g := range affected(p.Engine.App, p.Engine.Catalog.Load(), types) {
 		out.Rebuilds = mend.Union(out.Rebuilds, g.Name.String())

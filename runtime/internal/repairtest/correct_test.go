@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/actors"
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/journal/repair"
+	"github.com/baton/baton/messages"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
 	"github.com/baton/baton/runtime/internal/dispatch"
@@ -120,6 +121,24 @@ func (both) TestABulkCorrectionFixesWhatASearchFinds(t suite.T) {
 	f.ErrorIs(err, runtime.ErrKeyReused)
 	rows := f.sound()
 	f.Equal([]sum{{1, 1}, {2, 11}, {2, 12}}, []sum{rows["0"], rows["7"], rows["9"]})
+}
+
+func TestCancellingAnEventThatCannotBeReadRevivesItsEntity(t *testing.T) {
+	f := start(suite.Embedded(t), runtime.App{account})
+	f.send("a", Deposit{N: 1}, Deposit{N: 13}, Deposit{N: 2})
+	newer := actors.Define("account", actors.Apply(func(b *balance, e Credited) { b.add(e.N) }))
+	f.deploy(runtime.App{newer, messages.Upcast(func(e Deposited) Credited {
+		if e.N == 13 {
+			panic("unlucky")
+		}
+		return Credited(e)
+	})})
+	_, _, err := newer.Load(f.ctx, f.Node, "a")
+	f.ErrorContains(err, "unlucky")
+	f.repair(fixing("a", 3, repair.Cancel(2)))
+	b, _, err := newer.Load(f.ctx, f.Node, "a")
+	f.NoError(err)
+	f.Equal(balance{Entries: 2, Total: 3}, b)
 }
 
 func TestAListThatFailsLateChangesNothing(t *testing.T) {
