@@ -25,7 +25,7 @@ type Snapshot struct {
 // SnapshotReader is a Reader that also has snapshots. Loading an entity from any other replays its events.
 type SnapshotReader interface {
 	Reader
-	// Snapshots returns a stream's snapshots, newest first. It has a few at most.
+	// Snapshots returns a stream's snapshots, newest first. It has fewer than twenty.
 	Snapshots(ctx context.Context, s Stream) ([]Snapshot, error)
 }
 

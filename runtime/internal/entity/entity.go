@@ -24,6 +24,8 @@ type Entity struct {
 	loaded *machine.Loaded
 	// snapshotCost is what a replay must cost before the next snapshot is worth taking.
 	snapshotCost int
+	// snapshotSeq is that of the last snapshot that this actor has taken, or zero.
+	snapshotSeq journal.Seq
 	// unwatched is set when an entity that expires has got an event.
 	unwatched bool
 }

@@ -1,6 +1,8 @@
 package entity
 
 import (
+	"math/bits"
+
 	"context"
 
 	"github.com/baton/baton/internal/fault"
@@ -16,6 +18,10 @@ const (
 	snapshotBytes  = 256 << 10
 	// eventCost is what applying an event is reckoned to cost beside its bytes.
 	eventCost = 128
+	// For reading past states, a long stream keeps a snapshot from each of up to 16 equal spans, if the state is small.
+	maxSpans  = 16
+	minSpan   = 8192
+	keptBytes = 16 << 10
 )
 
 // snapshotIfDue waits until replaying costs as much as the last snapshot did, so a large state is stored less often,
@@ -35,11 +41,31 @@ func (e *Entity) snapshotIfDue() {
 		e.env.Log.Warn("an entity gets no snapshot, and so loads by replay", "stream", e.tail.Stream.String(), "reason", fault.Text(err))
 		return
 	}
-	e.forget(func(old journal.Snapshot) bool { return !old.Anchor })
+	e.purge(e.loaded.Seq)
 	if key := e.snapshotKey(e.loaded.Seq); !e.has(key) { // An anchor at this very sequence stays one.
 		e.env.W.Insert(key, s)
 	}
-	e.snapshotCost, e.loaded.Replay, e.loaded.Bytes = len(s.State), machine.Replay{}, len(s.State)
+	e.snapshotSeq, e.snapshotCost, e.loaded.Replay, e.loaded.Bytes = e.loaded.Seq, len(s.State), machine.Replay{}, len(s.State)
+}
+
+// purge deletes the snapshots that one at a sequence makes needless. Mostly that is the one before, which takes no scan.
+func (e *Entity) purge(seq journal.Seq) {
+	span := max(journal.Seq(1)<<bits.Len64(uint64(seq/maxSpans)), minSpan)
+	if e.snapshotSeq != 0 && e.snapshotSeq/span == seq/span {
+		if key := e.snapshotKey(e.snapshotSeq); !journal.Load[storepb.Snapshot](e.env.W, key).GetAnchor() {
+			e.env.W.Delete(key)
+		}
+		return
+	}
+	e.forget(func(old journal.Snapshot) bool {
+		if old.Anchor {
+			return false
+		} else if old.Seq/span == seq/span || len(old.State) > keptBytes {
+			return true
+		}
+		seq = old.Seq
+		return false
+	})
 }
 
 func (e *Entity) has(key string) bool {

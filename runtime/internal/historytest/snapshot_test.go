@@ -3,6 +3,7 @@ package historytest
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/actors"
@@ -72,6 +73,16 @@ func (both) TestALongStreamLoadsFromItsOneSnapshot(t suite.T) {
 	state, replayed := load(f, account(), "a")
 	f.Equal([]int{351, 51}, []int{state.Total, replayed})
 	f.verified()
+}
+
+func (both) TestAVeryLongStreamKeepsAFewSnapshotsForPastStates(t suite.T) {
+	f := start(t, account())
+	f.submit(slices.Repeat([]runtime.Input{entry("a", "food", ones(1000)...)}, 140)...)
+	f.Equal([]journal.Seq{140_000, 131_000, 114_000, 98_000, 81_000, 65_000, 49_000, 32_000, 16_000}, f.snapshots("a"))
+	from := &counting{Node: f.Node}
+	state, _, err := account().LoadAt(f.ctx, from, "a", actors.AtSeq(65_500))
+	f.NoError(err)
+	f.Equal([]int{65_500, 500}, []int{state.Total, from.events})
 }
 
 func (both) TestAChangedStateTypeGivesTheRightStateByReplay(t suite.T) {
