@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/nanos"
 	"github.com/baton/baton/journal"
@@ -16,7 +18,6 @@ import (
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/erasure"
-	"golang.org/x/sync/errgroup"
 )
 
 // ErasureStream is the name of the streams that get a personalpb.PersonalDataErased for each erasure. The ID is the subject.

@@ -10,7 +10,7 @@ import (
 
 func ExampleNode_Erase() {
 	ctx, node := exampleOpen(runtime.App{customer.Entity})
-	defer node.Close()
+	defer func() { exampleCheck(node.Close()) }()
 	email := messages.NewPersonal("c-1", "ada@example.org")
 	exampleMust(node.Send(ctx, "c-1", customer.Register{Email: email}))
 	state, _, _ := customer.Entity.Load(ctx, node, "c-1")

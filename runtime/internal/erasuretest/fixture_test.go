@@ -158,8 +158,8 @@ func holding(files vfs.FS, path string, wanted []byte) (found []string) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	defer must(file, err).Close()
-	if bytes.Contains(must(io.ReadAll(file)), wanted) {
+	data, err := io.ReadAll(must(file, err))
+	if bytes.Contains(must(data, errors.Join(err, file.Close())), wanted) {
 		return []string{path}
 	}
 	return nil
