@@ -49,9 +49,13 @@ func (f *fixture) open(conn *nats.Conn) *jetlog.Log {
 }
 
 // node returns one node's end of the key store.
-func (f *fixture) node(options ...nats.Option) *jetkeys.Store {
-	s, err := jetkeys.Open(f.t.Context(), f.open(f.nats.Connect(f.t, append(natstest.User(), options...)...)), time.Minute)
-	require.NoError(f.t, err)
+func (f *fixture) node(options ...nats.Option) (s *jetkeys.Store) {
+	log := f.open(f.nats.Connect(f.t, append(natstest.User(), options...)...))
+	require.EventuallyWithT(f.t, func(t *assert.CollectT) { // As a node that joins does.
+		var err error
+		s, err = jetkeys.Open(f.t.Context(), log, time.Minute)
+		assert.NoError(t, err)
+	}, time.Minute, time.Millisecond)
 	return s
 }
 
