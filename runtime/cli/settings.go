@@ -56,6 +56,7 @@ func (set *settings) retentionFlags(f *pflag.FlagSet) {
 	f.DurationVar(&set.node.HoldFor, "hold-for", 0, "hold an early event this long, then list it as unmatched (default 168h)")
 	f.DurationVar(&set.node.RememberKeysFor, "remember-keys-for", 0, "keep idempotency keys this long (default 168h)")
 	f.DurationVar(&set.node.RetainEndedFor, "retain-ended-for", 0, "delete an instance's history this long after its end (default: never)")
+	f.DurationVar(&set.node.SweepKeysAfter, "sweep-keys-after", 0, "remove a destroyed key's bytes from the disk this long after its erasure (default 24h)")
 	f.StringVar(&set.node.ArchiveDir, "archive-dir", "", "put closed books' archives in this `directory` (default: archives in --data; a cluster needs shared storage)")
 }
 
