@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"slices"
 
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/journal/keys"
@@ -104,7 +105,7 @@ func (t *target) commit() error {
 		return err
 	}
 	var batches []*journal.Batch
-	for _, w := range append(t.parts[:len(t.parts):len(t.parts)], t.work) {
+	for _, w := range append(slices.Clip(t.parts), t.work) {
 		w.Applied()
 		batch, err := w.Seal()
 		if err != nil {
@@ -120,15 +121,15 @@ func (t *target) commit() error {
 }
 
 // wait returns when no commit is under way. One that has failed the store may never return.
-func (t *target) wait() error {
+func (t *target) wait() (err error) {
 	if t.committing != nil {
 		select {
-		case <-t.committing:
+		case err = <-t.committing:
 		case <-t.store.Failed():
 		}
 		t.committing = nil
 	}
-	return t.store.Err()
+	return cmp.Or(err, t.store.Err())
 }
 
 // scan reads what is committed, which is quicker than through a writer.
