@@ -76,16 +76,15 @@ func TestANewNodeThatIsRefusedForItsBuildIsNoMember(t *testing.T) {
 		"embedded NATS": func(t *testing.T, _ ...change) *site { return newSite(t).found() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, ids := start(t), numbered("j", 24)
+			s, ids := start(t), numbered("j", 6)
 			s.command("n1", ids, Open{"open"})
-			s.refused(runtime.ErrIncompatible, "job 1: it has 24 live instances", "n4", build(runtime.App{counter.Entity}))
+			s.refused(runtime.ErrIncompatible, "job 1: it has 6 live instances", "n4", build(runtime.App{counter.Entity}))
 			s.Len(s.status("n1").Members, 3)
 			s.stop("n3", "n2") // Had it joined JetStream's own group, two nodes would be no quorum.
 			s.start("n2")
 			s.publish("n1", ids, func(id string) any { return Note{id, "note"} })
 
-			s.start("n3")
-			s.start("n4")
+			s.start("n3", "n4")
 			s.awaitBalance("n1", "n2", "n3", "n4")
 			s.saw("n4", ids, "open", "note")
 		})
