@@ -45,7 +45,7 @@ func (s Shape) Losses(next Shape) []string {
 		switch {
 		case now == "":
 			losses = append(losses, path+" is gone")
-		case was != now && (was != "integer" || now != "number"):
+		case was != now && (was != "integer" || now != "number") && !strings.HasPrefix(was, now+"-of-"):
 			losses = append(losses, fmt.Sprintf("%s was %s and is %s", path, was, now))
 		}
 	}
@@ -89,9 +89,9 @@ func (w *shapeWalker) value(path string, t reflect.Type, enclosing []reflect.Typ
 		w.value(path+"{key}", t.Key(), enclosing)
 		w.value(path+"{}", t.Elem(), enclosing)
 	case (t.Kind() == reflect.Slice || t.Kind() == reflect.Array) && t.Elem() == reflect.TypeFor[byte]():
-		w.shape[path] = "bytes"
+		w.shape[path] = "bytes" + length(t)
 	case t.Kind() == reflect.Slice || t.Kind() == reflect.Array:
-		w.shape[path] = "list"
+		w.shape[path] = "list" + length(t)
 		w.value(path+"[]", t.Elem(), enclosing)
 	case zero.CanInt() || zero.CanUint():
 		w.shape[path] = "integer"
@@ -109,7 +109,7 @@ func (w *shapeWalker) value(path string, t reflect.Type, enclosing []reflect.Typ
 func (w *shapeWalker) fields(path string, t reflect.Type, enclosing []reflect.Type) {
 	for f := range t.Fields() {
 		tag := f.Tag.Get("json")
-		name, _, _ := strings.Cut(tag, ",")
+		name, options, _ := strings.Cut(tag, ",")
 		if subject, tagged := f.Tag.Lookup(subjectTag); tagged && !hasStringField(t, subject) && reaches(f.Type, isPersonal, map[reflect.Type]bool{}) {
 			w.faults = append(w.faults, fmt.Errorf("%s.%s names %q as its subject, which must be a string field beside it", path, f.Name, subject))
 		}
@@ -129,9 +129,30 @@ func (w *shapeWalker) fields(path string, t reflect.Type, enclosing []reflect.Ty
 		default:
 			at := path + "." + cmp.Or(name, f.Name)
 			w.value(at, f.Type, enclosing)
+			if slices.Contains(strings.Split(options, ","), "string") {
+				w.quote(at)
+			}
 			said, _ := structMark(f)
 			w.details[at] = w.details[at].with(said)
 		}
+	}
+}
+
+// length tells an array from a slice, since an array reads only its own length.
+func length(t reflect.Type) string {
+	if t.Kind() == reflect.Array {
+		return fmt.Sprint("-of-", t.Len())
+	}
+	return ""
+}
+
+// quote notes that a field's number is stored as a string.
+func (w *shapeWalker) quote(path string) {
+	const quoted = "-in-a-string"
+	if w.shape[path] += quoted; w.details[path].Kind != "" {
+		field := w.details[path]
+		field.Kind += quoted
+		w.details[path] = field
 	}
 }
 

@@ -18,15 +18,15 @@ import (
 // EntityState returns an entity's state as JSON, for code that does not know its type. actors.Entity.Load
 // returns it typed. An entity with no events gets ErrNotFound.
 func (n *Node) EntityState(ctx context.Context, s journal.Stream) (json.RawMessage, journal.Seq, error) {
-	return n.entityState(s, func(e *machine.Entity) (machine.Loaded, error) { return e.Load(ctx, n, s.ID, machine.Latest) })
+	return n.entityState(s, "", func(e *machine.Entity) (machine.Loaded, error) { return e.Load(ctx, n, s.ID, machine.Latest) })
 }
 
 // EntityStateAt is EntityState as of a sequence or a time.
 func (n *Node) EntityStateAt(ctx context.Context, s journal.Stream, at actors.Point) (json.RawMessage, journal.Seq, error) {
-	return n.entityState(s, func(e *machine.Entity) (machine.Loaded, error) { return e.LoadAt(ctx, n, s.ID, machine.Point(at)) })
+	return n.entityState(s, " up to that point", func(e *machine.Entity) (machine.Loaded, error) { return e.LoadAt(ctx, n, s.ID, machine.Point(at)) })
 }
 
-func (n *Node) entityState(s journal.Stream, load func(*machine.Entity) (machine.Loaded, error)) (json.RawMessage, journal.Seq, error) {
+func (n *Node) entityState(s journal.Stream, when string, load func(*machine.Entity) (machine.Loaded, error)) (json.RawMessage, journal.Seq, error) {
 	e := n.engine.App.Entities[s.Name]
 	if e == nil {
 		return nil, 0, fault.NotFound.Errorf("there is no entity %q", s.Name)
@@ -35,7 +35,7 @@ func (n *Node) entityState(s journal.Stream, load func(*machine.Entity) (machine
 	if err != nil {
 		return nil, 0, err
 	} else if loaded.Seq == 0 {
-		return nil, 0, fault.NotFound.Errorf("entity %q has no events", s)
+		return nil, 0, fault.NotFound.Errorf("entity %q has no events%s", s, when)
 	}
 	encoded, err := e.State.Marshal(n.engine.App.Context, loaded.State)
 	if err != nil {
@@ -70,7 +70,7 @@ func (n *Node) Truncate(ctx context.Context, s journal.Stream, before journal.Se
 	p := n.engine.Store.PartitionOf(s)
 	for g := range catalog.Generations(state.Catalog()) {
 		if !g.Building() { // The partition refuses while one is behind, whatever comes of this wait.
-			_, _, _ = n.project(ctx, storepb.Projecting_AWAIT, g.Number, []keys.Partition{p})
+			_, _, _ = n.project(ctx, storepb.Projecting_AWAIT, g.Number, []keys.Partition{p}, nil)
 		}
 	}
 	for {

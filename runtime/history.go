@@ -2,8 +2,11 @@ package runtime
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -38,7 +41,10 @@ func (n *Node) events(ctx context.Context, name string, types []string) iter.Seq
 					continue
 				}
 				r := t.Record(i)
-				if r.Encoded, err = codec.Upcast(r.Encoded); !yield(r, err) || err != nil {
+				if r.Encoded, err = codec.Upcast(r.Encoded); err != nil {
+					err = fmt.Errorf("reading %s: %w", r.ID, err)
+				}
+				if !yield(r, err) || err != nil {
 					return
 				}
 			}
@@ -69,7 +75,7 @@ type EventSearch struct {
 	Type, Name string
 	// Since is the first time that counts, and Until the first that does not.
 	Since, Until time.Time
-	// Where gives fields of the events' JSON, by paths such as "address.country" or "items.0", and the text of their values.
+	// Where gives fields of the JSON of the events' newest form, in any case, by paths such as "address.country" or "items.0", and the text of their values.
 	Where map[string]string
 }
 
@@ -86,7 +92,7 @@ type Match struct {
 func (n *Node) FindStreams(ctx context.Context, s EventSearch) iter.Seq2[Match, error] {
 	var types []string
 	if s.Type != "" {
-		if err := messages.CheckName(s.Type); err != nil {
+		if err := cmp.Or(messages.CheckName(s.Type), n.engine.App.CheckEvent(s.Type)); err != nil {
 			return failed[Match](err)
 		}
 		types = []string{s.Type}
@@ -140,8 +146,8 @@ func (n *Node) chooses(s EventSearch, r journal.Record) (bool, error) {
 }
 
 func hasFields(text []byte, fields map[string]string) bool {
-	d, missing := jsontext.NewDecoder(bytes.NewBuffer(text)), len(fields)
-	for missing > 0 {
+	d, missing := jsontext.NewDecoder(bytes.NewBuffer(text)), maps.Clone(fields)
+	for len(missing) > 0 {
 		token, err := d.ReadToken()
 		if err != nil {
 			return false
@@ -151,9 +157,8 @@ func hasFields(text []byte, fields map[string]string) bool {
 			continue
 		}
 		value := token.String()
-		if want, asked := fields[strings.Join(slices.Collect(d.StackPointer().Tokens()), ".")]; asked && want == value {
-			missing--
-		}
+		path := strings.Join(slices.Collect(d.StackPointer().Tokens()), ".")
+		maps.DeleteFunc(missing, func(field, want string) bool { return want == value && strings.EqualFold(field, path) })
 	}
 	return true
 }

@@ -124,7 +124,7 @@ func (n *Node) measure(ctx context.Context, v *storepb.ProjectionVersion, into *
 		if g == nil {
 			continue
 		}
-		done, total, err := n.project(ctx, storepb.Projecting_MEASURE, g.Number, n.engine.Store.AllPartitions())
+		done, total, err := n.project(ctx, storepb.Projecting_MEASURE, g.Number, n.engine.Store.AllPartitions(), nil)
 		if err != nil {
 			return err
 		} else if g == v.Serving {
@@ -141,6 +141,8 @@ func (n *Node) projectionWarnings() (warnings []string) {
 	for g := range catalog.Generations(state.Catalog()) {
 		if g.Stoppage != nil {
 			warnings = append(warnings, project.Halted(state, g).Error())
+		} else if !catalog.Has(state.Catalog(), n.engine.App, g.Name) {
+			warnings = append(warnings, fmt.Sprintf("no build has %s, so it folds nothing, and holds up truncation and retention: retire it", g.Name))
 		}
 	}
 	return slices.Compact(warnings)
@@ -176,42 +178,13 @@ func (n *Node) SwitchProjection(ctx context.Context, name string, version int) e
 		if p.Current == v.Number {
 			return nil
 		}
-		if _, err := n.serving(name, version); err != nil {
+		if err := n.engine.Catalog.Load().Require(id.Part()); err != nil && !catalog.Retired(v) {
+			return err
+		} else if _, err := n.serving(name, version); err != nil {
 			return err
 		}
 		p.Current = v.Number
 		return project.Halted(n.engine.Catalog.Load(), catalog.Fed{Generation: v.Serving, Name: id})
-	})
-}
-
-// RebuildProjection folds a version's rows afresh from the events that are stored now, also if it was retired.
-// The rows that it has serve until the new ones have caught up. AwaitProjection waits for that.
-func (n *Node) RebuildProjection(ctx context.Context, name string, version int) error {
-	return n.editProjection(ctx, name, version, func(c *storepb.Catalog, id app.ProjectionName, v *storepb.ProjectionVersion) error {
-		if n.engine.App.Projections[id] == nil {
-			return fault.NotFound.Errorf("this build lacks %s", id)
-		}
-		catalog.Rebuild(c, v)
-		return nil
-	})
-}
-
-// RebuildProjections is RebuildProjection for every version that is not retired and folds one of some event types.
-// With no type, it is for all.
-func (n *Node) RebuildProjections(ctx context.Context, types ...string) error {
-	latest := n.engine.App.Context.Latest
-	named := func(event string) bool {
-		return slices.ContainsFunc(types, func(t string) bool { return latest(t) == latest(event) })
-	}
-	return n.engine.UpdateCatalog(ctx, func(c *storepb.Catalog) error {
-		for _, p := range c.Projections {
-			for _, v := range p.Versions {
-				if !catalog.Retired(v) && (len(types) == 0 || slices.ContainsFunc(v.Events, named)) {
-					catalog.Rebuild(c, v)
-				}
-			}
-		}
-		return nil
 	})
 }
 
@@ -234,9 +207,13 @@ func (n *Node) AwaitProjection(ctx context.Context, name string, version int) (e
 }
 
 // ResumeProjection has a stopped version try its event again. If skip is that event's ID, the version passes over it,
-// now and in every rebuild.
+// now and in every rebuild. If the event has several rules, a skip also begins a rebuild, unless that would lose events.
 func (n *Node) ResumeProjection(ctx context.Context, name string, version int, skip string) error {
-	return n.editProjection(ctx, name, version, func(_ *storepb.Catalog, id app.ProjectionName, v *storepb.ProjectionVersion) error {
+	kept, err := n.irreplaceable(ctx)
+	if err != nil {
+		return err
+	}
+	return n.editProjection(ctx, name, version, func(c *storepb.Catalog, id app.ProjectionName, v *storepb.ProjectionVersion) error {
 		switch s := stoppageOf(v); {
 		case skip == "":
 		case slices.Contains(v.Skipped, skip):
@@ -247,6 +224,10 @@ func (n *Node) ResumeProjection(ctx context.Context, name string, version int, s
 			return fault.Conflict.Errorf("%s has skipped %d events, which is the limit: mend its fold", id, maxSkipped)
 		default:
 			v.Skipped = append(v.Skipped, s.Event)
+			// Another rule may have folded the event into a row that it did not fail on.
+			if def := n.engine.App.Projections[id]; def != nil && len(def.Rules[n.Context().Latest(s.Type)]) > 1 && !slices.Contains(kept, id) {
+				catalog.Rebuild(c, v)
+			}
 		}
 		for _, g := range []*storepb.Generation{v.Serving, v.Building} {
 			if g.GetStoppage() != nil {

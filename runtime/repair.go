@@ -29,7 +29,7 @@ func (n *Node) startRepairer(c Config) {
 	if archives.Dir == "" && c.Cluster == nil {
 		archives.Dir = archives.FS.PathJoin(c.Dir, "archives")
 	}
-	n.repairer.Start(repairer.Config{Engine: n.engine, Archives: archives, Rebuild: n.RebuildProjections, Lent: c.Wiring.Dispatcher != nil})
+	n.repairer.Start(repairer.Config{Engine: n.engine, Archives: archives, Rebuild: n.rebuildFolding, Lent: c.Wiring.Dispatcher != nil})
 }
 
 // Repair is a durable job of changes to history. It goes on after a restart, and in a cluster, on another node.

@@ -51,16 +51,20 @@ func (n *Node) serving(name string, version int) (served, error) {
 // away meanwhile, it runs read again on those that replace them.
 func (n *Node) withRows(ctx context.Context, name string, version int, after []journal.Receipt, read func(served) error) error {
 	var sources []keys.Partition
+	written := map[keys.Partition][]*storepb.Projecting_Event{}
 	for _, r := range after {
-		if p := n.engine.Store.PartitionOf(r.Stream); !slices.Contains(sources, p) {
+		s := n.resolve(r.Stream)
+		p := n.engine.Store.PartitionOf(s)
+		if written[p] == nil {
 			sources = append(sources, p)
 		}
+		written[p] = append(written[p], &storepb.Projecting_Event{Name: strings.ToValidUTF8(s.Name, "?"), Id: strings.ToValidUTF8(s.ID, "?"), Seq: uint64(r.Seq)})
 	}
 	for {
 		state := n.engine.Catalog.Load()
 		rows, err := n.serving(name, version)
 		if err == nil {
-			_, _, err = n.project(ctx, storepb.Projecting_AWAIT, rows.generation, sources)
+			_, _, err = n.project(ctx, storepb.Projecting_AWAIT, rows.generation, sources, written)
 		}
 		if err == nil {
 			err = read(rows)
@@ -75,10 +79,12 @@ func (n *Node) withRows(ctx context.Context, name string, version int, after []j
 }
 
 // project asks some partitions about a generation, all at once. Such a request changes nothing.
-func (n *Node) project(ctx context.Context, kind storepb.Projecting_Kind, generation uint64, partitions []keys.Partition) (done, total uint64, err error) {
+func (n *Node) project(ctx context.Context, kind storepb.Projecting_Kind, generation uint64, partitions []keys.Partition,
+	written map[keys.Partition][]*storepb.Projecting_Event,
+) (done, total uint64, err error) {
 	asked := make([]sent, len(partitions))
 	for i, p := range partitions {
-		asked[i].ticket, asked[i].err = n.engine.Start(ctx, p, &storepb.Request{Projecting: &storepb.Projecting{Kind: kind, Generation: generation}})
+		asked[i].ticket, asked[i].err = n.engine.Start(ctx, p, &storepb.Request{Projecting: &storepb.Projecting{Kind: kind, Generation: generation, Events: written[p]}})
 	}
 	for _, s := range asked {
 		a, failure := s.answer(ctx)

@@ -201,7 +201,7 @@ func (n *Node) checkFilter(f subscription.Filter) (err error) {
 		return fault.TooLarge.Errorf("a filter names up to %d types, and as many streams", subscription.MaxFilter)
 	}
 	for _, name := range f.Types {
-		err = cmp.Or(err, messages.CheckName(name))
+		err = cmp.Or(err, messages.CheckName(name), n.engine.App.CheckEvent(name))
 	}
 	for _, name := range f.Streams {
 		err = cmp.Or(err, n.engine.App.CheckID("stream's name", name))

@@ -118,6 +118,8 @@ func (e *Entity) replay(ctx context.Context, from journal.Reader, s journal.Stre
 			l.Seq = r.Seq - 1
 		case l.Seq > start:
 			return fault.Corrupt.Errorf("stream %q lacks its events from sequence %d", s, l.Seq+1)
+		case upTo < r.Seq-1:
+			return fault.Truncated.Errorf("the events of %q before sequence %d are truncated, and with them its state as of %d", s, r.Seq, upTo)
 		default:
 			return fault.Truncated.Errorf("the events of %q before sequence %d are truncated, and no snapshot of this definition stands in for them: "+
 				"if the entity's state, rules or revision have changed since, run the earlier definition again", s, r.Seq)

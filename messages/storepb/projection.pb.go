@@ -28,7 +28,7 @@ const (
 	Projecting_FOLD Projecting_Kind = 0
 	// To the home partition: the source has caught up, or with a stoppage, has failed.
 	Projecting_REPORT Projecting_Kind = 1
-	// Answer once the rows have every event that the partition has now.
+	// Answer once the rows have every event that the partition has now. The events are receipts, which must be true.
 	Projecting_AWAIT Projecting_Kind = 2
 	// Answer with how many records the cursor has passed, and how many there are.
 	Projecting_MEASURE Projecting_Kind = 3

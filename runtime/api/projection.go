@@ -86,3 +86,9 @@ type FoundStream struct {
 type Truncation struct {
 	Before uint64 `json:"before"`
 }
+
+// Rebuild asks for a version of a projection to be folded afresh.
+type Rebuild struct {
+	// AcceptLoss allows that although its rows have events which have since been removed.
+	AcceptLoss bool `json:"accept_loss,omitzero"`
+}

@@ -20,9 +20,8 @@ func (s *session) projection() *cobra.Command {
 		Example: "baton projection list\nbaton projection get bags-by-day 2030-01-01",
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(s.listProjections(), s.getRow(), s.scanRows(), s.resumeProjection(),
+	cmd.AddCommand(s.listProjections(), s.getRow(), s.scanRows(), s.resumeProjection(), s.rebuildProjection(),
 		s.onProjection(&cobra.Command{Use: "switch", Short: "Point a name to a live version, at once"}, (*client.Client).SwitchProjection),
-		s.onProjection(&cobra.Command{Use: "rebuild", Short: "Fold a version's rows afresh, while the old ones serve"}, (*client.Client).RebuildProjection),
 		s.onProjection(&cobra.Command{Use: "wait", Short: "Wait until a version is built"}, (*client.Client).AwaitProjection),
 		s.onProjection(s.destructive(&cobra.Command{Use: "retire", Short: "Stop a version, and free its rows"}),
 			func(c *client.Client, ctx context.Context, name string, version int) (api.Projection, error) {
@@ -74,6 +73,14 @@ func (s *session) onProjection(cmd *cobra.Command, do func(*client.Client, conte
 			return err
 		}
 		return errors.Join(err, s.showProjections([]api.Projection{p}, nil))
+	})
+}
+
+func (s *session) rebuildProjection() *cobra.Command {
+	cmd := &cobra.Command{Use: "rebuild", Short: "Fold a version's rows afresh, while the old ones serve"}
+	acceptLoss := cmd.Flags().Bool("accept-loss", false, "rebuild it even if it has folded events that have since been removed")
+	return s.onProjection(cmd, func(c *client.Client, ctx context.Context, name string, version int) (api.Projection, error) {
+		return c.RebuildProjection(ctx, name, version, api.Rebuild{AcceptLoss: *acceptLoss})
 	})
 }
 

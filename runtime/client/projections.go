@@ -62,8 +62,8 @@ func (c *Client) SwitchProjection(ctx context.Context, name string, version int)
 }
 
 // RebuildProjection begins to fold a version's rows afresh. Those that it has serve until then.
-func (c *Client) RebuildProjection(ctx context.Context, name string, version int) (api.Projection, error) {
-	return fetch[api.Projection](ctx, c, onVersion(name, version, "rebuild", struct{}{}))
+func (c *Client) RebuildProjection(ctx context.Context, name string, version int, r api.Rebuild) (api.Projection, error) {
+	return fetch[api.Projection](ctx, c, onVersion(name, version, "rebuild", r))
 }
 
 // ResumeProjection has a stopped version try its event again or, given that event's ID as skip, pass over it.

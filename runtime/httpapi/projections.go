@@ -33,10 +33,20 @@ func (h *Handler) projectionRoutes() []*route {
 		read("/v1/projections", "List projections, with their lag and progress", h.projections),
 		get(version, "Read a projection, and wait for a version's build", h.awaitProjection, waitParam("the version has no build under way, or has stopped")),
 		change("/switch", "Point a projection's name to this version", (*runtime.Node).SwitchProjection),
-		change("/rebuild", "Fold a version's rows afresh", (*runtime.Node).RebuildProjection),
+		post(version+"/rebuild", "Fold a version's rows afresh", 0, h.rebuildProjection),
 		post(version+"/resume", "Have a stopped version try its event again, or skip it", 0, h.resumeProjection),
 		change("/retire", "Stop a version, and free its rows", (*runtime.Node).RetireProjection),
 	}
+}
+
+func (h *Handler) rebuildProjection(q *request, in api.Rebuild) (api.Projection, error) {
+	var options []runtime.RebuildOption
+	if in.AcceptLoss {
+		options = append(options, runtime.AcceptLoss())
+	}
+	return h.onVersion(q, func(name string, version int) error {
+		return h.node.RebuildProjection(q.ctx, name, version, options...)
+	})
 }
 
 // rowOptions returns the version to read, and the writes that it must have.

@@ -83,7 +83,7 @@ func TestAScanKeepsItsVersionAcrossPagesAndASwitch(t *testing.T) {
 	require.Equal(t, "retired", must(c.RetireProjection(ctx, "sums", 1)).Versions[0].Status)
 	_, err = c.Row(ctx, "sums", 1, "other")
 	require.ErrorIs(t, err, projection.ErrNotFound)
-	must(c.RebuildProjection(ctx, "sums", 1))
+	must(c.RebuildProjection(ctx, "sums", 1, api.Rebuild{}))
 	must(c.AwaitProjection(ctx, "sums", 1))
 	require.JSONEq(t, `{"Sum":1}`, string(must(c.Row(ctx, "sums", 1, "other")).Row))
 }

@@ -175,6 +175,9 @@ func (h *Handler) subscription(q *request) (api.Subscription, error) {
 }
 
 func (h *Handler) createSubscription(q *request, in api.NewSubscription) (api.Result, error) {
+	if in.After == api.ResetToStart {
+		in.After = subscription.Start
+	}
 	return api.Result{ID: q.arg(0)}, h.node.CreateSubscription(q.ctx, q.arg(0), in.Filter, in.After)
 }
 

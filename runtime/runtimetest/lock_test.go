@@ -187,3 +187,18 @@ func TestALockReadsTheSameHoweverItWasSaved(t *testing.T) {
 	require.NoError(t, os.WriteFile(file, []byte("\n<<<<<<< HEAD\n"+clean), 0o600))
 	require.Contains(t, refusal(t, file, till[billed[odd]]()), `line 2 is no heading or field, or repeats one: "<<<<<<< HEAD"`)
 }
+
+func TestTheLockRefusesAQuotedNumberAndAnArrayOfAnotherLength(t *testing.T) {
+	type (
+		plain  struct{ Cents int64 }
+		quoted struct {
+			Cents int64 `json:",string"`
+		}
+	)
+	for _, change := range [][2]runtime.App{
+		{till[billed[plain]](), till[billed[quoted]]()}, {till[billed[quoted]](), till[billed[plain]]()},
+		{till[billed[[]int]](), till[billed[[2]int]]()}, {till[billed[[3]int]](), till[billed[[2]int]]()},
+	} {
+		require.Contains(t, refusal(t, lock(t, change[0], change[0]), change[1]), "Body")
+	}
+}

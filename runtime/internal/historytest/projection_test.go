@@ -20,6 +20,8 @@ func (both) TestARowHasTheWritesOfItsReceipts(t suite.T) {
 		receipts := f.submit(entry(fmt.Sprint("a", i%7), "food", 2), runtime.Event(journal.Stream{Name: "bank", ID: fmt.Sprint(i)}, Booked{"food", 1}))
 		f.Equal(3*(i+1), f.row(v, "food", receipts...).Total)
 	}
+	_, err = v.Get(f.ctx, f.Node, "food", journal.Receipt{Stream: stream("a0"), Seq: 99})
+	f.ErrorIs(err, runtime.ErrInvalid)
 	f.settle()
 	f.Equal(runtime.ProjectionVersion{Version: 1, Status: runtime.ProjectionLive}, f.standing(v))
 }
@@ -131,6 +133,11 @@ func (both) TestAVersionThatABuildLacksWaitsAndThenCatchesUp(t suite.T) {
 	f.NoError(err)
 	f.Equal(2, row.Version, "the name follows, since nothing has version 1")
 	f.Equal(runtime.ProjectionAbsent, f.standing(v1).Status)
+	f.submit(entry("a", "other", 1))
+	f.ErrorIs(f.Truncate(f.ctx, stream("a"), 3), runtime.ErrTryAgain, "version 1 has yet to fold the second")
+	warnings, err := f.Health(f.ctx)
+	f.NoError(err)
+	f.Contains(strings.Join(warnings, "\n"), "no build has projection by-tag 1")
 
 	f.deploy(account(), v1, v2)
 	f.Equal(3, f.row(v1, "food", f.submit(entry("a", "food", 1))...).Total)
@@ -201,10 +208,27 @@ func (both) TestASkippedEventStaysSkippedInARebuild(t suite.T) {
 	f.ErrorIs(err, projection.ErrStopped)
 	f.NoError(f.ResumeProjection(f.ctx, "failing", 1, "account/a/2"))
 	f.Equal(101, f.row(v, "food", receipts...).Total)
-	f.NoError(f.RebuildProjections(f.ctx, "test.Booked"))
+	f.NoError(f.RebuildProjection(f.ctx, "failing", 1))
 	f.built(v)
 	f.Equal(101, f.row(v, "food").Total)
 	f.Equal([]string{"account/a/2"}, f.standing(v).Skipped)
+}
+
+func (both) TestASkippedEventLeavesTheRowsThatItDidNotFailOn(t suite.T) {
+	rules := []projection.Rule[sum]{projection.OnAt(tagOf, func(_ *sum, e Booked, _ projection.At) { _ = 1 / (e.Amount - 13) })}
+	for i := range 8 { // Some are in other partitions.
+		rules = append(rules, projection.OnAt(func(Booked, projection.At) string { return fmt.Sprint("total", i) }, (*sum).add))
+	}
+	v := projection.Define("many", 1, rules...)
+	f := start(t, account(), v)
+	receipts := f.submit(entry("a", "food", 1, 13, 100))
+	_, err := v.Get(f.ctx, f.Node, "food", receipts...)
+	f.ErrorIs(err, projection.ErrStopped)
+	f.NoError(f.ResumeProjection(f.ctx, "many", 1, "account/a/2"))
+	f.built(v)
+	for i := range 8 {
+		f.Equal(101, f.row(v, fmt.Sprint("total", i), receipts...).Total)
+	}
 }
 
 func (both) TestARowOverTheLimitStopsTheProjectionAndLargeRowsFoldInSteps(t suite.T) {

@@ -58,7 +58,7 @@ func checkProperty(t *testing.T, w world, seed uint64, hits int) {
 	for range hits {
 		n, inputs := w.node(), draw(random, 400)
 		if random.IntN(2) == 0 {
-			require.NoError(t, n.RebuildProjections(ctx))
+			require.NoError(t, errors.Join(n.RebuildProjection(ctx, "by-tag", 1), n.RebuildProjection(ctx, "per-account", 1)))
 		}
 		half := 1 + random.IntN(len(inputs)-1)
 		_, err := n.Submit(ctx, inputs[:half]...)

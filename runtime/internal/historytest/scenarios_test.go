@@ -2,6 +2,7 @@ package historytest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -95,7 +96,7 @@ func (both) TestRebuildsAndANewProcessCauseNoCommandAndNoCall(t suite.T) {
 	before := records()
 
 	f.deploy(account(), orders("order"), orders("audit"), byTag(1), byTag(2), shipped)
-	f.NoError(f.RebuildProjections(f.ctx))
+	f.NoError(errors.Join(f.RebuildProjection(f.ctx, "by-tag", 1), f.RebuildProjection(f.ctx, "shipped", 1)))
 	f.built(byTag(2))
 	f.built(shipped)
 	f.settle()

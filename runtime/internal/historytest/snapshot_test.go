@@ -226,7 +226,11 @@ func (both) TestTruncationKeepsTheStateTheNumbersAndTheRows(t suite.T) {
 	f.Equal(want, state)
 	receipts := f.submit(entry("a", "food", 1))
 	f.Equal(journal.Seq(5011), receipts[0].Seq)
+	f.ErrorIs(f.RebuildProjection(f.ctx, v.Name(), 1), runtime.ErrConflict)
 	f.Equal(5011, f.row(v, "food", receipts...).Total)
+	f.NoError(f.RebuildProjection(f.ctx, v.Name(), 1, runtime.AcceptLoss()))
+	f.built(v)
+	f.Equal(7, f.row(v, "food").Total)
 }
 
 func (both) TestTruncationAtAnOriginNeedsNoSnapshot(t suite.T) {

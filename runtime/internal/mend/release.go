@@ -53,7 +53,7 @@ func (t *stream) close() error {
 func CheckFolded(env *turn.Env, s journal.Stream, before journal.Seq) error {
 	for t := range journal.Turns(env.W, s, before-1, journal.Ascending) {
 		if t.Position > env.Projections.Folded() {
-			return fault.TryAgain.Errorf("a projection has yet to fold the events of %q: try again when it has caught up, or resume it if it has stopped", s)
+			return fault.TryAgain.Errorf("a projection has yet to fold the events of %q: try again when it has caught up, resume it if it has stopped, or retire it if no build has it", s)
 		}
 		break
 	}

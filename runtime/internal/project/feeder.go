@@ -75,7 +75,7 @@ func (f *feeder) passed() uint64 {
 // Halted returns why a generation cannot go on, or nil.
 func Halted(state *catalog.State, g catalog.Fed) error {
 	if s := g.Stoppage; s != nil {
-		return fault.Stopped.Errorf("%s has stopped at the event %s (%s): mend the fold, then resume it", g.Name, s.Event, s.Reason)
+		return fault.Stopped.Errorf("%s has stopped at the event %s (%s): mend the cause, then resume it", g.Name, s.Event, s.Reason)
 	}
 	return state.Require(g.Name.Part())
 }

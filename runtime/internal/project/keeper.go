@@ -54,13 +54,18 @@ func (k *Keeper) Appended(t journal.Turn) { k.recent.add(t) }
 // A build that still scans takes whatever it finds.
 func (k *Keeper) Folded() uint64 {
 	k.follow()
-	if slices.ContainsFunc(k.feeders, func(f *feeder) bool { return f.def != nil && len(f.cursor.Scan) > 0 && !f.fed.Building() }) {
-		return 0
+	position := k.Env.W.Position()
+	for _, f := range k.feeders {
+		if len(f.cursor.Scan) == 0 {
+			position = min(position, f.cursor.Position)
+		} else if !f.fed.Building() {
+			return 0
+		}
 	}
-	return k.followed()
+	return position
 }
 
-// followed returns the lowest position of the cursors that follow the feed.
+// followed returns the lowest position of the cursors that this build moves along the feed.
 func (k *Keeper) followed() uint64 {
 	position := k.Env.W.Position()
 	for _, f := range k.feeders {
@@ -148,14 +153,26 @@ func (k *Keeper) Serve(r *storepb.Projecting, reply func(*storepb.Answer)) {
 	case f == nil:
 		err = ErrReplaced
 	case r.Kind == storepb.Projecting_AWAIT:
-		f.waiters = append(f.waiters, waiter{k.Env.W.Position(), reply})
-		return
+		if err = k.checkWritten(r.Events); err == nil {
+			f.waiters = append(f.waiters, waiter{k.Env.W.Position(), reply})
+			return
+		}
 	case r.Kind == storepb.Projecting_MEASURE:
 		result.Done, result.Total = f.passed(), k.Env.W.Position()
 	default:
 		result, err = k.fold(f, r)
 	}
 	k.Env.Then(func() { reply(&storepb.Answer{Failure: fault.Store(err), Projected: result}) })
+}
+
+// checkWritten refuses a receipt that no write has given, so that a mistyped one does not pass for folded.
+func (k *Keeper) checkWritten(receipts []*storepb.Projecting_Event) error {
+	for _, r := range receipts {
+		if at := standing(r); at.Seq > 0 && journal.TailOf(k.Env.W, at.Stream).Seq < at.Seq {
+			return fault.Invalid.Errorf("the receipt is not this store's: stream %q has not reached sequence %d", at.Stream, at.Seq)
+		}
+	}
+	return nil
 }
 
 func (k *Keeper) report(r *storepb.Projecting) error {
@@ -167,9 +184,12 @@ func (k *Keeper) report(r *storepb.Projecting) error {
 	return k.Document(d)
 }
 
-// Close answers those who wait.
+// Close answers those who wait, and stores the cursors, so that the next build is not given events that are folded.
 func (k *Keeper) Close() {
 	for _, f := range k.feeders {
-		f.release(fault.Closed)
+		if f.release(fault.Closed); f.saved != f.cursor.Position {
+			f.save()
+			k.Env.Then(func() {})
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/app"
 	"github.com/baton/baton/runtime/internal/catalog"
+	"github.com/baton/baton/runtime/internal/engine"
 )
 
 // readFunc reads a partition. It may run its function more than once.
@@ -32,23 +33,33 @@ func folds(a *app.App, g catalog.Fed, eventType string) bool {
 
 // guarded returns the event types of each projection whose rows have events that a rebuild would not find, with its name.
 func (r *Repairer) guarded(acceptLoss bool, read readFunc) (map[string]string, error) {
-	a, state, guarded := r.Engine.App, r.Engine.Catalog.Load(), map[string]string{}
-	if acceptLoss || len(state.Catalog().GetProjections()) == 0 {
+	if acceptLoss {
 		return nil, nil
 	}
-	note := func(lost string, loss *storepb.Loss) {
-		for g := range affected(a, state, []string{lost}) {
-			if !g.Building() && (g.Number <= loss.Truncated || g.Number <= loss.Closed && !folds(a, g, repair.InitializedType)) {
-				for _, event := range g.Version.Events {
-					guarded[a.Context.Latest(event)] = g.Name.String()
-				}
-			}
+	guarded := map[string]string{}
+	all, err := Irreplaceable(r.Engine, read)
+	for _, g := range all {
+		for _, event := range g.Version.Events {
+			guarded[r.Engine.App.Context.Latest(event)] = g.Name.String()
 		}
 	}
-	for _, p := range r.Engine.Store.AllPartitions() {
+	return guarded, err
+}
+
+// Irreplaceable returns the generations whose rows have events that a rebuild would not find. One may come twice.
+func Irreplaceable(e *engine.Engine, read func(keys.Partition, func(journal.View) error) error) (all []catalog.Fed, err error) {
+	state := e.Catalog.Load()
+	if len(state.Catalog().GetProjections()) == 0 {
+		return nil, nil
+	}
+	for _, p := range e.Store.AllPartitions() {
 		err := read(p, func(v journal.View) error {
 			for key, loss := range journal.Rows[storepb.Loss](v, p.Losses(), journal.Ascending) {
-				note(p.Losses().Rest(key).Text(), loss)
+				for g := range affected(e.App, state, []string{p.Losses().Rest(key).Text()}) {
+					if !g.Building() && (g.Number <= loss.Truncated || g.Number <= loss.Closed && !folds(e.App, g, repair.InitializedType)) {
+						all = append(all, g)
+					}
+				}
 			}
 			return nil
 		})
@@ -56,5 +67,5 @@ func (r *Repairer) guarded(acceptLoss bool, read readFunc) (map[string]string, e
 			return nil, err
 		}
 	}
-	return guarded, nil
+	return all, nil
 }

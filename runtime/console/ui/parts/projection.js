@@ -37,8 +37,8 @@ function actions(name, v, serves, change) {
       run: change(v, "switch", `${label} serves.`),
     }),
     !v.build && v.status !== "absent" && action("Rebuild", {
-      ask: { title: `Rebuild ${label}?`, text: "It folds the stored events afresh, and its present rows serve until then. What it had folded from events that have since been removed is lost." },
-      run: change(v, "rebuild", `Rebuilding ${label}.`),
+      ask: { title: `Rebuild ${label}?`, text: "It folds the stored events afresh, and its present rows serve until then. The node refuses if they have events that have since been removed." },
+      run: change(v, "rebuild", `Rebuilding ${label}.`, {}),
     }),
     !serves && v.status !== "retired" && action("Retire", {
       tone: "danger",
