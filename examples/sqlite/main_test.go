@@ -81,7 +81,7 @@ func TestTheTableStaysExactThroughKills(t *testing.T) {
 			}
 		}
 		require.NoError(t, program.Process.Kill())
-		<-exited
+		require.Error(t, <-exited)
 	}
 
 	writing, stop := context.WithCancel(t.Context())

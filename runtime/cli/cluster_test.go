@@ -21,16 +21,14 @@ import (
 	"github.com/baton/baton/runtime/api"
 	"github.com/baton/baton/runtime/cli"
 	"github.com/baton/baton/runtime/cluster"
+	"github.com/baton/baton/runtime/internal/cluster/natstest"
 )
 
 const secret, serviceToken = "the secret of the nodes", "the token of the services"
 
 func freeAddresses(t *testing.T, n int) (addresses []string) {
 	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		defer func() { require.NoError(t, listener.Close()) }()
-		addresses = append(addresses, listener.Addr().String())
+		addresses = append(addresses, natstest.ReserveAddress(t))
 	}
 	return addresses
 }

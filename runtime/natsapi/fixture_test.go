@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +25,7 @@ import (
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
 	"github.com/baton/baton/runtime/cluster"
+	"github.com/baton/baton/runtime/internal/cluster/natstest"
 	"github.com/baton/baton/runtime/natsapi"
 )
 
@@ -121,9 +121,14 @@ func TestMain(m *testing.M) {
 func found(dir string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	addresses, err := freeAddresses(2 * len(three))
-	if err != nil {
-		return err
+	var addresses []string
+	for range 2 * len(three) {
+		address, reservation, err := natstest.Reserve()
+		if err != nil {
+			return err
+		}
+		defer reservation.Close() // The nodes listen by then.
+		addresses = append(addresses, address)
 	}
 	var opening sync.WaitGroup
 	errs := make([]error, len(three))
@@ -147,18 +152,6 @@ func found(dir string) error {
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-}
-
-func freeAddresses(n int) (addresses []string, _ error) {
-	for range n {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer l.Close() //nolint:errcheck // It only keeps the addresses apart.
-		addresses = append(addresses, l.Addr().String())
-	}
-	return addresses, nil
 }
 
 // alone returns a node on an operator's own NATS, which has the default payload limit and the documented permissions.
@@ -187,10 +180,17 @@ type service struct {
 	*nats.Conn
 	// refusals gets what the server would not allow.
 	refusals chan error
+	// heard has the events that it has had. They come again when another node takes the publishing over.
+	heard map[heard]bool
+}
+
+type heard struct {
+	sub *nats.Subscription
+	id  string
 }
 
 func (m *member) connect(t *testing.T) service {
-	s := service{T: t, refusals: make(chan error, 100)}
+	s := service{T: t, refusals: make(chan error, 100), heard: map[heard]bool{}}
 	var err error
 	s.Conn, err = nats.Connect(m.address, nats.UserInfo(cluster.ServiceUser, token), nats.Timeout(patience),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { s.refusals <- err }))
@@ -224,6 +224,12 @@ func next[T any](s service, sub *nats.Subscription) (T, *nats.Msg) {
 	require.NoError(s, err)
 	var out T
 	require.NoError(s, json.Unmarshal(m.Data, &out))
+	if e, ok := any(out).(natsapi.Event); ok && s.heard != nil {
+		if s.heard[heard{sub, e.ID}] {
+			return next[T](s, sub)
+		}
+		s.heard[heard{sub, e.ID}] = true
+	}
 	return out, m
 }
 

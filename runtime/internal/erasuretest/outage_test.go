@@ -2,6 +2,7 @@ package erasuretest_test
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"path/filepath"
 	"strings"
@@ -145,6 +146,10 @@ func TestANodeThatMissedAnErasureLosesNoNewValueToTheOldKey(t *testing.T) {
 	f.eventually("the event to be sealed", func() bool { return away.Stats().AdmittedBytes > 0 })
 	wire.Mend()
 	f.ErrorIs(<-answer, runtime.ErrUnavailable)
-	away.register("ada")
+	f.eventually("the node to hear of the erasure", func() bool {
+		_, err := away.Send(f.ctx, "ada", register("ada"))
+		f.True(err == nil || errors.Is(err, runtime.ErrUnavailable), "%v", err)
+		return err == nil
+	})
 	f.readable("ada")
 }

@@ -11,14 +11,15 @@ import (
 
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/cluster/jetlog"
+	"github.com/baton/baton/runtime/internal/cluster/natstest"
 )
 
 const victim = "nats0"
 
 // damage flips a bit of a text in the victim's replica of the log. Without its index, as after a crash,
 // the server reads its files again, and drops the rest of the damaged one.
-func (f *fixture) damage(text []byte) {
-	dir := f.servers.Stop(f.t, victim)
+func (f *fixture) damage(servers *natstest.Servers, text []byte) {
+	dir := servers.Stop(f.t, victim)
 	files, err := filepath.Glob(filepath.Join(dir, "jetstream", "*", "streams", f.names.Log(), "msgs", "*.blk"))
 	f.NoError(err)
 	f.Greater(len(files), 1, "the end of the last file would be fetched again")
@@ -27,7 +28,7 @@ func (f *fixture) damage(text []byte) {
 	data[bytes.Index(data, text)] ^= 1
 	f.NoError(os.WriteFile(files[0], data, 0o600))
 	f.NoError(os.Remove(filepath.Join(filepath.Dir(files[0]), "index.db")))
-	f.servers.Restart(f.t, victim)
+	servers.Restart(f.t, victim)
 }
 
 // elect has the victim lead the log.
@@ -46,7 +47,7 @@ func (f *fixture) elect(log *jetlog.Log) {
 	}
 }
 
-func damagedLeader(f *fixture) {
+func damagedLeader(f *fixture, servers *natstest.Servers) {
 	log := f.open()
 	first := f.append(log, jetlog.Record{}, 1)
 	e := after(first, 1)
@@ -59,7 +60,7 @@ func damagedLeader(f *fixture) {
 		f.NoError(err)
 	}
 	f.elect(log) // So it has every entry.
-	f.damage(e.Data)
+	f.damage(servers, e.Data)
 	f.elect(log)
 	f.append(log, last, 1)
 }

@@ -48,7 +48,10 @@ type fixture struct {
 // One replica would hide how JetStream checks appends that are in flight.
 func TestOnThreeReplicas(t *testing.T) {
 	servers := natstest.Start(t, 3)
-	contract(t, backend{servers.URL(), natstest.User(), 3, func() wire { return &natstest.Wire{} }, func(name string) { servers.Kill(name) }})
+	contract(t, backend{servers.URL(), natstest.User(), 3, func() wire { return &natstest.Wire{} }, func(name string) { servers.Kill(name) }},
+		clause{"reads that are slower than their first patience get through", slowReads},
+		clause{"appends get past a leader that has lost the last entry", func(f *fixture) { damagedLeader(f, servers) }},
+	)
 }
 
 func TestOnTheSimulatedLog(t *testing.T) {
@@ -70,20 +73,21 @@ func TestOnTheSimulatedLog(t *testing.T) {
 	}})
 }
 
-func contract(t *testing.T, b backend) {
-	for _, test := range []struct {
-		name string
-		run  func(*fixture)
-	}{
+type clause struct {
+	name string
+	run  func(*fixture)
+}
+
+func contract(t *testing.T, b backend, more ...clause) {
+	shared := []clause{
 		{"of rivals for a place exactly one wins", rivals},
 		{"an append whose acknowledgement is lost commits once", lostAcknowledgement},
 		{"an append that never arrived loses to a rival", lostAppend},
 		{"a trimmed log still fences", trimmed},
 		{"a placement is stored only over its own revision", placementRevisions},
-		{"reads that are slower than their first patience get through", slowReads},
-		{"appends get past a leader that has lost the last entry", damagedLeader},
-		{"appends outlive the leader", lostLeader}, // Last, since it stops a server.
-	} {
+	}
+	// The last stops a server.
+	for _, test := range slices.Concat(shared, more, []clause{{"appends outlive the leader", lostLeader}}) {
 		t.Run(test.name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
@@ -236,7 +240,7 @@ func lostLeader(f *fixture) {
 
 func slowReads(f *fixture) {
 	var wire natstest.Wire
-	log := f.open(wire.Option())
+	log := f.openOver(&wire)
 	first := f.append(log, jetlog.Record{}, 1)
 	wire.Slow(700 * time.Millisecond)
 	f.Equal(first.Hash, f.next(log, 0).Hash)

@@ -54,11 +54,7 @@ func (m *Member) receive(from link.Peer, e *storepb.Envelope) {
 		p := keys.Partition(f.Partition)
 		switch {
 		case int(f.Partition) >= len(m.lanes):
-		case f.Answer != nil:
-			if f.Session == m.self.Incarnation { // Not for an earlier run of this node.
-				m.lanes[p].answered(f.Id, f.Answer)
-			}
-		case f.Reply != nil:
+		case len(f.Reply.GetDocuments()) > 0: // It is what the frames that are held back wait for.
 			m.queries.replied(f.Id, f.Reply)
 		case f.Query != nil:
 			m.spawn(func() { m.link.Send(from.Name, &storepb.Frame{Id: f.Id, Reply: m.answerQuery(f.Query)}) })
@@ -71,6 +67,7 @@ func (m *Member) receive(from link.Peer, e *storepb.Envelope) {
 }
 
 // takeInOrder holds a frame back until this node knows what its sender knew, such as which version is promoted.
+// That goes for answers and rows too, which it might otherwise open with a key that has been destroyed.
 func (m *Member) takeInOrder(f deferredFrame) {
 	s := &m.serving
 	s.order.Lock()
@@ -99,6 +96,12 @@ func (m *Member) take(from link.Peer, f *storepb.Frame) {
 	p := keys.Partition(f.Partition)
 	route, _ := m.lanes[p].current()
 	switch {
+	case f.Answer != nil:
+		if f.Session == m.self.Incarnation { // Not for an earlier run of this node.
+			m.lanes[p].answered(f.Id, f.Answer)
+		}
+	case f.Reply != nil:
+		m.queries.replied(f.Id, f.Reply)
 	case f.Request != nil:
 		m.serve(from, f, route)
 	case f.Abandon:
