@@ -102,6 +102,8 @@ type Held struct {
 	CorrelationID, CausationID string
 	// Expires is when it will be listed as unmatched, or zero.
 	Expires time.Time
+	// Parked marks, in an Instance, the input that it is parked on, which Skip drops.
+	Parked bool
 }
 
 // Inspect returns an instance. It returns ErrNotFound if nothing has come for it.
@@ -115,8 +117,10 @@ func (n *Node) Inspect(ctx context.Context, s journal.Stream) (in Instance, err 
 		}
 		n.listPending(&in, stored)
 		v, p := stored.View, stored.View.Partition()
-		for _, m := range journal.Rows[storepb.Message](v, p.Inbox(stored.Stream), journal.Ascending) {
-			if !addListed(&in, &in.Held, n.heldOf(m)) {
+		for key, m := range journal.Rows[storepb.Message](v, p.Inbox(stored.Stream), journal.Ascending) {
+			held := n.heldOf(m)
+			held.Parked = h.Parking != nil && key == p.InboxRow(stored.Stream, h.Parking.InboxRow)
+			if !addListed(&in, &in.Held, held) {
 				break
 			}
 		}
@@ -233,5 +237,5 @@ func addListed[T any](in *Instance, list *[]T, item T) bool {
 
 func (n *Node) heldOf(m *storepb.Message) Held {
 	r := cmp.Or(m.GetRecord(), &storepb.Record{})
-	return Held{n.engine.App.Shown(journal.Record{Encoded: journal.Payload(r)}).Encoded, journal.Kind(r.Kind), r.Name, r.Tag, m.GetCorrelation(), m.GetCausation(), nanos.Optional(m.GetExpires())}
+	return Held{n.engine.App.Shown(journal.Record{Encoded: journal.Payload(r)}).Encoded, journal.Kind(r.Kind), r.Name, r.Tag, m.GetCorrelation(), m.GetCausation(), nanos.Optional(m.GetExpires()), false}
 }

@@ -38,10 +38,10 @@ type Progress struct {
 	ID       string
 	From, To VersionName
 	Options  takeover.Options
-	// Undoes is the rollout that this one rolls back, or "".
-	Undoes  string
-	Created time.Time
-	Status  RolloutStatus
+	// Undoes is the rollout that this one rolls back, and UndoneBy the latest that rolls this one back. Either may be "".
+	Undoes, UndoneBy string
+	Created          time.Time
+	Status           RolloutStatus
 	// Reason says why it is paused or stopped.
 	Reason string
 
@@ -68,6 +68,11 @@ func (r *Rollout) Progress(ctx context.Context) (Progress, error) {
 		Options: takeover.Options{
 			IDs: slices.Clone(stored.Ids), Percent: int(stored.Percent), PerSecond: stored.PerSecond, Lazy: stored.Lazy, MaxParked: int(stored.MaxParked),
 		},
+	}
+	for _, other := range r.node.engine.Catalog.Load().Rollouts() {
+		if other.Undoes == r.ID {
+			p.UndoneBy = other.Id
+		}
 	}
 	err = r.node.readAll(ctx, func(v journal.View) {
 		share := journal.Load[storepb.Progress](v, v.Partition().Progress(r.ID))

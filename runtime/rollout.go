@@ -110,12 +110,13 @@ func (n *Node) launch(ctx context.Context, r *storepb.Rollout) (*Rollout, error)
 	if err := n.active(r); err != nil {
 		return nil, err
 	}
-	// Two that lead opposite ways could pass an instance back and forth for ever.
-	for _, other := range n.engine.Catalog.Load().Rollouts() {
-		if other.Family == r.Family && other.Status != storepb.Rollout_STOPPED && n.upward(other) != n.upward(r) {
-			if err := (&Rollout{other.Id, n}).stop(ctx, "a rollout in the other direction was started"); err != nil {
-				return nil, err
-			}
+	opposed, err := n.opposed(r)
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range opposed {
+		if err := other.stop(ctx, "a rollout in the other direction was started"); err != nil {
+			return nil, err
 		}
 	}
 	r.Created, r.Pass = nanos.Of(n.Now()), 1
@@ -132,6 +133,22 @@ func (n *Node) launch(ctx context.Context, r *storepb.Rollout) (*Rollout, error)
 	}
 	n.engine.Log.Info("a rollout has started", "rollout", id, "from", machine.Label(catalog.Version(r.From)), "to", machine.Label(catalog.Version(r.To)))
 	return &Rollout{id, n}, nil
+}
+
+// opposed returns the rollouts that must stop before r starts: two that lead opposite ways could pass an instance
+// back and forth for ever. A rollback is refused if one of them is newer than the rollout that it undoes.
+func (n *Node) opposed(r *storepb.Rollout) (all []*Rollout, _ error) {
+	newer := false
+	for _, other := range n.engine.Catalog.Load().Rollouts() {
+		if other.Family == r.Family && other.Status != storepb.Rollout_STOPPED && n.upward(other) != n.upward(r) {
+			if newer {
+				return nil, fault.Conflict.Errorf("rolling back %s would stop %s, which is newer: stop that or roll it back first", r.Undoes, other.Id)
+			}
+			all = append(all, &Rollout{other.Id, n})
+		}
+		newer = newer || other.Id == r.Undoes
+	}
+	return all, nil
 }
 
 // active returns an error unless every node has what a rollout needs.
@@ -241,19 +258,24 @@ func (r *Rollout) quiesce(ctx context.Context) error {
 	})
 }
 
-// Rollback stops the rollout, and starts one that moves back every instance that it moved.
+// Rollback stops the rollout, and starts one that moves back every instance whose latest handoff was its own.
 //
 // An instance that has taken no step since, and whose adopt had no outputs, gets its old state back exactly.
 // Any other needs a plan in the app that leads back. One that can do neither stays whole where it is, and Stayed lists it.
-// It does not change the promoted version. Asked twice, it returns the first rollback.
+// It does not change the promoted version. Asked twice, it returns the first rollback, unless that has been stopped.
+// It returns ErrConflict, and changes nothing, while a newer rollout that leads the same way is not stopped.
 func (r *Rollout) Rollback(ctx context.Context) (*Rollout, error) {
 	n := r.node
 	old := n.engine.Catalog.Load().Rollout(r.ID)
 	if v := n.engine.App.Version(catalog.Version(old.From)); v == nil || v.Retired() {
 		return nil, fault.Conflict.Errorf("this build lacks the rules of %s, so nothing can move back to it", machine.Label(catalog.Version(old.From)))
 	}
+	back := &storepb.Rollout{Family: old.Family, From: old.To, To: old.From, MaxParked: old.MaxParked, Undoes: r.ID}
+	if _, err := n.opposed(back); err != nil {
+		return nil, err
+	}
 	if err := r.stop(ctx, "it was rolled back"); err != nil {
 		return nil, err
 	}
-	return n.launch(ctx, &storepb.Rollout{Family: old.Family, From: old.To, To: old.From, MaxParked: old.MaxParked, Undoes: r.ID})
+	return n.launch(ctx, back)
 }

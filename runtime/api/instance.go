@@ -39,10 +39,12 @@ type Instance struct {
 	Stayed  string `json:"stayed,omitzero"`
 	MovedBy string `json:"moved_by,omitzero"`
 
-	Timers   []Timer  `json:"timers"`
-	Calls    []Call   `json:"calls"`
-	Claims   []Claim  `json:"claims"`
-	Held     []Held   `json:"held"`
+	Timers []Timer `json:"timers"`
+	Calls  []Call  `json:"calls"`
+	Claims []Claim `json:"claims"`
+	Held   []Held  `json:"held"`
+	// ParkedOn is the index in Held of the input that it is parked on, which a skip drops.
+	ParkedOn *int     `json:"parked_on,omitzero"`
 	Parent   Stream   `json:"parent,omitzero"`
 	Children []Stream `json:"children"`
 	// Cut is set if a list was longer than 1,000.

@@ -74,10 +74,11 @@ type Rollout struct {
 	Plan
 	Scope
 	// Status is running, paused, done or stopped, and Reason says why it is paused or stopped.
-	Status  string    `json:"status"`
-	Reason  string    `json:"reason,omitzero"`
-	Undoes  string    `json:"undoes,omitzero"`
-	Created time.Time `json:"created"`
+	Status   string    `json:"status"`
+	Reason   string    `json:"reason,omitzero"`
+	Undoes   string    `json:"undoes,omitzero"`
+	UndoneBy string    `json:"undone_by,omitzero"`
+	Created  time.Time `json:"created"`
 	// Preview is set if it was only a preview: Moved and Stayed are what would have happened.
 	Preview bool `json:"preview,omitzero"`
 	Moved   int  `json:"moved"`

@@ -1,6 +1,8 @@
 package httpapi
 
 import (
+	"slices"
+
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/api"
@@ -31,7 +33,7 @@ func instanceOf(in runtime.Instance) api.Instance {
 	}
 	return api.Instance{
 		Summary: summaryOf(in.Summary), Seq: uint64(in.Seq), State: in.State, Failure: wire.Failure(in.Err),
-		Parking: in.Parking, Stayed: in.Stayed, MovedBy: in.MovedBy,
+		Parking: in.Parking, ParkedOn: parkedOn(in), Stayed: in.Stayed, MovedBy: in.MovedBy,
 		Timers:   each(in.Timers, func(t runtime.Timer) api.Timer { return api.Timer(t) }),
 		Calls:    each(in.Calls, func(c runtime.OpenCall) api.Call { return api.Call(c) }),
 		Claims:   each(in.Claims, func(c runtime.Claim) api.Claim { return api.Claim(c) }),
@@ -67,7 +69,8 @@ func rolloutOf(p runtime.Progress) api.Rollout {
 	}
 	return api.Rollout{
 		ID: p.ID, Plan: plan, Scope: api.Scope{IDs: o.IDs, Percent: o.Percent, PerSecond: o.PerSecond, Lazy: o.Lazy, MaxParked: o.MaxParked},
-		Status: string(p.Status), Reason: p.Reason, Undoes: p.Undoes, Created: p.Created, Moved: p.Moved, Stayed: p.Stayed, Parked: p.Parked, Left: p.Left,
+		Status: string(p.Status), Reason: p.Reason, Undoes: p.Undoes, UndoneBy: p.UndoneBy, Created: p.Created,
+		Moved: p.Moved, Stayed: p.Stayed, Parked: p.Parked, Left: p.Left,
 	}
 }
 
@@ -81,4 +84,11 @@ func handoffOf(r takeover.Result) api.Handoff {
 		ID: r.ID, Reason: r.Reason, Before: r.Before, After: r.After, Held: r.Held, Outputs: each(r.Outputs, wire.Record),
 		Timers: each(r.Timers, carried), Calls: each(r.Calls, carried), Claims: each(r.Claims, carried),
 	}
+}
+
+func parkedOn(in runtime.Instance) *int {
+	if i := slices.IndexFunc(in.Held, func(h runtime.Held) bool { return h.Parked }); i >= 0 {
+		return &i
+	}
+	return nil
 }

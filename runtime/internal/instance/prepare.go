@@ -48,9 +48,11 @@ func (s Stored) Prepare(node *turn.Node, r *storepb.Rollout, now int64) (*Handof
 		return nil, errors.New("the run that was moved has ended")
 	case s.Version() != from:
 		return nil, fmt.Errorf("it is on %s, not %s", machine.Label(s.Version()), machine.Label(from))
+	case r.Undoes != "" && s.Head.Takeover.GetMovedBy() != r.Undoes:
+		return nil, fmt.Errorf("%s has moved it since", s.Head.Takeover.GetMovedBy())
 	}
 	t, plan := s.Head.Takeover, node.App.Plans[[2]keys.Version{from, to}]
-	reversible := r.Undoes != "" && t.GetMovedBy() == r.Undoes && t.GetReversible()
+	reversible := r.Undoes != "" && t.GetReversible()
 	if reversible && t.Reshaped == node.Catalog.Load().Deployed(r.Family, to).GetReshaped() {
 		return s.restore(node.App.Context, node.App.Version(to), machine.Label(to))
 	}

@@ -100,12 +100,34 @@ func (both) TestRollbackMovesOnlyWhatItsRolloutMoved(t suite.T) {
 	w := open(t, v1, v2, up, down)
 	w.publish(Begin{ID: "mine"}, Begin{ID: "another's"})
 	r := w.rollout(up, only("mine"))
-	w.rollout(up, everyone)
+	newer := w.rollout(up, everyone)
 	w.promote(v2)
 	w.publish(Begin{ID: "born there"})
+	_, err := r.Rollback(w.ctx)
+	w.ErrorIs(err, runtime.ErrConflict)
+	w.Equal(runtime.RolloutDone, w.progress(r).Status)
+	w.NoError(newer.Stop(w.ctx))
 	w.done(w.rollback(r), 1, 0)
 	w.Equal([]string{"mine"}, w.live(1))
 	w.True(w.info(v2).Current)
+}
+
+func (both) TestARepeatedRollbackLeavesANewerRolloutAlone(t suite.T) {
+	w := open(t, v1, v2, up, down)
+	w.publish(Begin{ID: "a"}, Begin{ID: "b"})
+	r := w.rollout(up, everyone)
+	back := w.rollback(r)
+	w.Equal(back.ID, w.progress(r).UndoneBy)
+	canary := w.rollout(up, only("a"))
+	_, err := r.Rollback(w.ctx)
+	w.ErrorIs(err, runtime.ErrConflict)
+	w.done(canary, 1, 0)
+
+	w.NoError(canary.Stop(w.ctx))
+	again := w.rollback(r)
+	w.done(again, 0, 1)
+	w.Contains(w.stayed(again)["a"], canary.ID)
+	w.Equal([]string{"a"}, w.live(2))
 }
 
 func (both) TestRollbackLeavesACyclicInstancesNextRunAlone(t suite.T) {
