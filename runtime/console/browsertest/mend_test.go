@@ -56,6 +56,39 @@ func TestSkipDropsOnlyTheInputThatWasShown(t *testing.T) {
 	require.Equal(t, runtime.Running, s.delivery("p-0").Status)
 }
 
+func TestCausesKeepTheirPlaces(t *testing.T) {
+	s := start(t, httpapi.Options{})
+	s.book(3)
+	s.publish(sample.Delivered{Parcel: "never-booked"})
+	s.pass(time.Hour)
+	tab := s.open("#/problems")
+	const badges = `[...document.querySelectorAll(".problem header .badge")].map(b => b.innerText).join() === %s`
+	s.park("p-0")
+	tab.until(badges, "1 unmatched,1 parked")
+	s.park("p-1")
+	tab.until(badges, "1 unmatched,2 parked")
+	const top = `document.querySelectorAll(".problem")[1].offsetTop`
+	before := eval[int](tab, top)
+	tab.confirm("Dismiss")
+	tab.until(badges, "no longer listed,2 parked")
+	require.Equal(t, before, eval[int](tab, top))
+}
+
+func TestAnInstanceShowsWhichInputASkipDrops(t *testing.T) {
+	s := start(t, httpapi.Options{})
+	s.book(1)
+	s.park("p-0")
+	s.publish(sample.Scanned{Parcel: "p-0", Depot: "HUL-1"})
+	tab := s.open("#/instances/delivery/p-0")
+	tab.sees(`On the input: delivery.Scanned {"parcel":"p-0","depot":"YRK-9"`)
+	marked := eval[[]string](tab, `[...document.querySelectorAll(".record:has(> .badge.warn)")].map(r => r.textContent)`)
+	require.Len(t, marked, 1)
+	require.Contains(t, marked[0], "YRK-9")
+	tab.click("Skip input")
+	tab.sees("Skip delivery.Scanned?")
+	require.Contains(t, eval[string](tab, `document.querySelector("dialog").innerText`), `"depot": "YRK-9"`)
+}
+
 func TestSwitchAndResumeAProjection(t *testing.T) {
 	s := start(t, httpapi.Options{})
 	s.book(2)

@@ -27,6 +27,18 @@ func TestTheKeyboardReachesAnInstance(t *testing.T) {
 	require.Equal(t, "#/instances/delivery/p-10", eval[string](tab, "location.hash"))
 }
 
+func TestSearchTakesAnIDAsItIsPasted(t *testing.T) {
+	s := start(t, httpapi.Options{})
+	s.book(2)
+	s.publish(sample.Booked{Parcel: " p-0", Zone: "south"})
+	tab := s.open("#/instances?q=p-1&status=parked")
+	require.Empty(t, eval[string](tab, `document.querySelector("[name=status]").value`))
+	for q, id := range map[string]string{"+p-0": " p-0", "+p-1+": "p-1", "delivery/p-0": "p-0", "nobody/p-0": ""} {
+		tab.visit("#/search?q=" + q)
+		require.Equal(t, id, eval[string](tab, `[...document.querySelectorAll("tbody .id")].map(a => a.innerText).join()`))
+	}
+}
+
 func TestFiltersAndPagesLiveInTheLink(t *testing.T) {
 	s := start(t, httpapi.Options{})
 	s.book(60)
@@ -69,7 +81,7 @@ func TestARefreshKeepsWhatTheOperatorIsDoing(t *testing.T) {
 	require.Equal(t, "12", eval[string](tab, "document.activeElement.value"))
 
 	s.server.Close()
-	tab.sees("This page is out of date", "Parked:")
+	tab.sees("This page is out of date: it is as of", "Parked:")
 	tab.check("stale")
 	tab.visit("#/problems")
 	tab.sees("The node cannot be reached")
@@ -79,6 +91,8 @@ func TestASlowNodeIsNotShownAsLive(t *testing.T) {
 	tab := start(t, httpapi.Options{}).open("#/problems")
 	eval[bool](tab, `{ const real = fetch; fetch = (...a) => new Promise(go => window.release = () => { fetch = real; go(real(...a)) }) }; dispatchEvent(new Event("refresh"))`)
 	tab.sees("The node is slow to answer", "Stale")
+	eval[string](tab, `location.hash = "#/"`)
+	tab.until(`document.querySelector("main[aria-busy]:empty")`)
 	eval[bool](tab, "release(), true")
 	tab.sees("Live")
 }

@@ -68,6 +68,7 @@ func TestPreviewRolloutAndRollback(t *testing.T) {
 	require.Equal(t, 99, s.count(2, runtime.Running))
 
 	tab.click("Roll back")
+	tab.sees("up to 99 instances back to v1", "Instances that started on v2 stay there")
 	tab.click("Cancel")
 	tab.until(`!document.querySelector("dialog")`)
 	require.Len(t, must(s.node.Rollouts(t.Context())), 1)
@@ -76,6 +77,13 @@ func TestPreviewRolloutAndRollback(t *testing.T) {
 	require.Equal(t, []int{100, 1}, []int{s.count(1, runtime.Running), s.promoted()})
 	require.JSONEq(t, string(before), string(s.delivery("p-7").State))
 
+	s.publish(sample.Booked{Parcel: "p-later", Zone: "south"})
+	tab.sees("done rollback", "Rolls back rollout-1")
+	tab.click("rollout-1")
+	tab.sees("Rolled back by rollout-2", "Now on v1 101", "Progress 99 instances moved", "offers them the handoff no more")
+	require.NotContains(t, tab.text(), "Roll back…")
+
 	tab.visit("#/instances/delivery/p-7")
+	tab.sees("TakeoverCompleted took over from v2")
 	tab.sees("Taken over from v1 to v2 by rollout-1", "Rolled back from v2 to v1 by rollout-2")
 }

@@ -18,6 +18,9 @@ const interval = 2000;
 // An answer that takes this long is said to be slow.
 const patience = 5000;
 
+// The page of the previous link shows for no longer than this.
+const lingering = 500;
+
 let latest = 0;
 let timer;
 // Whether main has data for the present link.
@@ -64,6 +67,7 @@ function tick() {
 function draw(page, error) {
   const signedOut = error?.code === "unauthenticated";
   shell.failed = Boolean(error);
+  shell.signedOut = signedOut;
   shell.stale = shown && !signedOut ? error : null;
   if (!shell.stale) {
     const arriving = main.ariaBusy;
@@ -73,6 +77,7 @@ function draw(page, error) {
     main.ariaBusy = null;
     document.title = `${page.dataset.title} · Baton`;
     shown = !error;
+    shell.asOf = shown ? new Date() : null;
     if (arriving) arrive(signedOut);
   }
   drawShell();
@@ -92,8 +97,9 @@ function open() {
   document.querySelector("dialog")?.close();
   beginVisit();
   shown = false;
-  shell.stale = null;
+  shell.stale = shell.asOf = null;
   main.ariaBusy = "true";
+  setTimeout(() => main.ariaBusy && main.replaceChildren(), lingering);
   drawShell();
   update();
 }

@@ -2,6 +2,7 @@
 
 import { toasts } from "../parts/toast.js";
 import { h } from "./dom.js";
+import { clock } from "./format.js";
 import { showKeys } from "./keys.js";
 import { go, here, link } from "./links.js";
 import { morph } from "./morph.js";
@@ -11,7 +12,8 @@ import { nextTheme, theme } from "./theme.js";
 import { refresh, visit } from "./visit.js";
 
 // live is whether pages refresh. failed is whether the last update did, and stale is its error if older data still shows.
-export const shell = { live: true, failed: false, stale: null };
+// asOf is when the data that shows was read, and signedOut whether the node asks for a token.
+export const shell = { live: true, failed: false, stale: null, asOf: null, signedOut: false };
 
 export const main = h("main", { tabindex: -1 });
 
@@ -20,6 +22,7 @@ const top = h("header.top");
 document.body.append(h("button.skip", { onclick: () => main.focus() }, "Skip to the page"), side, h("div.content", top, main), toasts);
 
 export function drawShell() {
+  main.classList.toggle("stale", Boolean(shell.stale));
   morph(side, h("div", brand(), navigation(), settings()));
   morph(top, h("div", h("div.bar", searchBox(), h("div.status", access(), personal(), liveSwitch())), staleNote()));
 }
@@ -37,7 +40,7 @@ function settings() {
   return h("div.settings",
     h("button.plain", { onclick: () => (nextTheme(), drawShell()) }, "Theme: ", theme()),
     h("button.plain.wide", { onclick: showKeys }, "Keyboard"),
-    session.token && h("button.plain", { onclick: signOut }, "Sign out"));
+    session.token && !shell.signedOut && h("button.plain", { onclick: signOut }, "Sign out"));
 }
 
 function signOut() {
@@ -48,7 +51,7 @@ function signOut() {
 function searchBox() {
   const onsubmit = (event) => {
     event.preventDefault();
-    go(link(["search"], { q: event.target.elements.q.value.trim() }));
+    go(link(["search"], { q: event.target.elements.q.value }));
     event.target.reset();
   };
   return h("form.search", { role: "search", onsubmit },
@@ -81,5 +84,6 @@ function liveSwitch() {
 }
 
 function staleNote() {
-  return shell.stale && h("p.note.danger", { role: "alert" }, "This page is out of date. ", shell.stale.message, shell.live && " The console keeps trying.");
+  if (!shell.stale && !shell.live && shell.asOf) return h("p.note.idle", `Frozen as of ${clock(shell.asOf)}.`);
+  return shell.stale && h("p.note.danger", { role: "alert" }, shell.asOf && `This page is out of date: it is as of ${clock(shell.asOf)}. `, shell.stale.message, shell.live && " The console keeps trying.");
 }

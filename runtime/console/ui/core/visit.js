@@ -9,6 +9,8 @@ export function beginVisit() {
     // What once has loaded, and which disclosures are open.
     loaded: new Map(),
     open: new Set(),
+    // The causes of problems, in the order in which they were first shown.
+    places: [],
     // Whether an answer had a personal field, and whether the operator has asked to see those.
     personal: false,
     revealed: false,

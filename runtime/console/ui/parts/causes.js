@@ -17,6 +17,8 @@ export function kindOf({ kind }) {
   return { name, tone, advice };
 }
 
+export const heldCaveat = "Events held for an instance that has not started count only once they expire.";
+
 export const causeKey = (c) => [c.kind, c.process, c.version, c.message, c.first, c.reason].join(" ");
 
 export const causePlace = (c) => h("span.quiet", c.process, c.version && [" ", version(c.version)], c.message && [" on ", h("span.id", c.message)]);

@@ -3,6 +3,7 @@
 import { h } from "../core/dom.js";
 import { changed, here } from "../core/links.js";
 import { visit } from "../core/visit.js";
+import { spaced } from "./marks.js";
 
 // page takes a trail of [text, href], and every, the milliseconds between refreshes.
 export function page({ title, trail = [], badges, about, actions, every }, ...children) {
@@ -10,7 +11,7 @@ export function page({ title, trail = [], badges, about, actions, every }, ...ch
     h("div.heading", { "data-key": "heading" },
       h("div.titles",
         trail.length > 0 && h("nav.trail", { "aria-label": "Trail" }, trail.map(([text, href]) => h("a", { href }, text))),
-        h("div.title", h("h1", title), badges),
+        h("div.title", h("h1", spaced(title)), badges),
         about && h("p.about", about)),
       h("div.actions", actions)),
     children);

@@ -15,7 +15,10 @@ export const status = (name) => badge(name.replaceAll("_", " "), tones[name]);
 
 export const version = (number) => h("span.version", "v" + number);
 
-export const id = (text, href) => h(href ? "a.id" : "span.id", { href }, text);
+// spaced marks the white space at either end of a text, which would not show.
+export const spaced = (text) => String(text).split(/(^\s+|(?<!\s)\s+$)/).map((part, i) => (i % 2 ? h("span.space", { title: "White space" }, part) : part));
+
+export const id = (text, href) => h(href ? "a.id" : "span.id", { href }, spaced(text ?? ""));
 
 export const quiet = (...children) => h("span.quiet", children);
 

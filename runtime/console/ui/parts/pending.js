@@ -15,7 +15,7 @@ export function pendingCards(it, act) {
   return [
     list("Open calls", it.calls, call),
     list("Timers", it.timers, (t) => timer(t, act)),
-    list("Held messages", [...it.held.entries()], ([i, message]) => recordRow("held " + i, message)),
+    list("Held messages", [...it.held.entries()], ([i, message]) => recordRow("held " + i, message, i === it.parked_on && badge("parked on", "warn"))),
     list("Children", it.children, (child) => h("div.item", id(`${child.name}/${child.id}`, instanceLink(child)))),
     list("Claims", it.claims, (claim) => h("div.item", quiet(claim.key), id(claim.value))),
   ];

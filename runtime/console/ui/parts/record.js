@@ -27,7 +27,15 @@ function dueText({ due, time }) {
   return !time ? ["due ", ago(due)] : ms > 0 ? `due after ${duration(ms)}` : ms < -1000 && `${duration(-ms)} after its deadline`;
 }
 
+// The version in a handoff's record is not always its own, so each says what it means.
+const handoffLabels = {
+  "baton.EndYourselfDueToTakeover": "told to leave",
+  "baton.TakeoverRequested": "hands its state to",
+  "baton.TakeoverCompleted": "took over from",
+};
+
 export function recordLine(record) {
+  const label = record.kind === "Takeover" && record.data?.version && handoffLabels[record.type];
   const payload = shownPayload(record);
   return [
     kindMark(record.kind),
@@ -36,7 +44,7 @@ export function recordLine(record) {
     record.due && quiet(dueText(record)),
     record.late && badge("late"),
     record.copied && badge("copied by a repair"),
-    record.error ? h("span.error", record.error.detail) : payload !== undefined && inline(payload),
+    label ? quiet(`${label} v${record.data.version}`) : record.error ? h("span.error", record.error.detail) : payload !== undefined && inline(payload),
   ];
 }
 
@@ -55,5 +63,5 @@ function recordBody(key, record) {
       ["Metadata", record.metadata && inline(record.metadata, 2000)]));
 }
 
-// recordRow also takes a held message.
-export const recordRow = (key, record) => disclosure(key, h("div.record", recordLine(record)), () => recordBody(key, record));
+// recordRow also takes a held message, and a mark to put before it.
+export const recordRow = (key, record, mark) => disclosure(key, h("div.record", mark, recordLine(record)), () => recordBody(key, record));

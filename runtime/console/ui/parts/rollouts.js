@@ -16,16 +16,21 @@ export function scopeText({ undoes, percent, ids }) {
   return [percent === 100 ? "all" : percent && `${percent}%`, ids?.length > 0 && counted(ids.length, "listed instance")].filter(Boolean).join(" and ");
 }
 
+// goal is how many a rollout is for. That is known only while one that covers all is under way.
 // Those that stayed are among those left, unless they have ended since.
-export const progressBar = ({ moved, stayed, left }) => bar([[moved, "good", "moved"], [stayed, "warn", "stayed"]], moved + Math.max(left, stayed));
+export const goal = ({ status, percent, moved, stayed, left }) => (status === "running" || status === "paused") && percent === 100 && moved + Math.max(left, stayed);
+
+export const progressBar = (r) => goal(r) > 0 && bar([[r.moved, "good", "moved"], [r.stayed, "warn", "stayed"]], goal(r));
+
+export const rolloutLink = (id) => h("a", { href: link(["rollouts", id]) }, id);
 
 export function rolloutsTable(rollouts) {
   return table(rollouts.toReversed(), (r) => r.id,
-    ["Rollout", (r) => h("a", { href: link(["rollouts", r.id]) }, r.id), "tight"],
+    ["Rollout", (r) => rolloutLink(r.id), "tight"],
     ["Plan", planMark, "tight"],
     ["Status", (r) => status(r.status)],
     ["Covers", (r) => quiet(scopeText(r)), "tight wide"],
-    ["", (r) => (r.status === "running" || r.status === "paused") && progressBar(r), "fill wide"],
+    ["", progressBar, "fill wide"],
     ["Moved", (r) => figure(r.moved), "number wide"],
     ["Stayed", (r) => figure(r.stayed, null, "warn"), "number wide"],
     ["Started", (r) => ago(r.created), "number wide"]);

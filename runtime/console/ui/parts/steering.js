@@ -19,7 +19,7 @@ export function steering(r, versions) {
       ask: { title: `Stop ${r.id} for good?`, text: "Instances that have moved stay moved, and no more are offered the handoff. It cannot be resumed." },
       run: () => change("stop", `Stopped ${r.id}.`),
     }),
-    r.moved > 0 && rollBack(r, versions.find((v) => v.process === r.process && v.version === r.from)),
+    r.moved > 0 && !r.undone_by && rollBack(r, versions.find((v) => v.process === r.process && v.version === r.from)),
   ];
 }
 
@@ -43,12 +43,16 @@ function rollBack(r, old) {
     tone: "danger",
     ask: {
       title: `Roll back ${r.id}?`,
-      text: `This stops it for good, and moves ${counted(r.moved, "instance")} back to v${r.from}. One that has done anything since needs a plan that leads back, or it stays.`,
+      text: [
+        `This stops it for good, and moves up to ${counted(r.moved, "instance")} back to v${r.from}${r.status === "running" ? ", and any that it moves meanwhile" : ""}. `,
+        "One that has done anything since needs a plan that leads back, or it stays. ",
+        `Instances that started on v${r.to} stay there, as do those that have ended or that another rollout has moved since.`,
+      ],
       fields: old.percent < 100 && checkbox(`Also start new instances on v${r.from}`, { name: "promote", checked: true }),
     },
     run: async ({ promote }) => {
+      const { id } = await post(["rollouts", r.id, "rollback"]); // It comes first, so that a refusal changes nothing.
       if (promote) await post(["processes", r.process, "promote"], { version: r.from });
-      const { id } = await post(["rollouts", r.id, "rollback"]);
       go(link(["rollouts", id]));
       return `${id} rolls back ${r.id}.`;
     },

@@ -6,6 +6,7 @@ import { link } from "../core/links.js";
 import { session } from "../core/session.js";
 import { choice, field, filters } from "../parts/form.js";
 import { card, empty, page, pager } from "../parts/layout.js";
+import { spaced } from "../parts/marks.js";
 
 export async function entities({ kind, q, after }) {
   const kinds = session.outline.entities;
@@ -18,6 +19,6 @@ export async function entities({ kind, q, after }) {
   return page({ title: "Entities" },
     filters(choice("Kind", "kind", kind, kinds.map((name) => [name, name])), field("ID begins with", { name: "q", type: "search", value: q })),
     card(kind,
-      matches.length > 0 ? h("div.ids", matches.map((m) => h("a.row.id", { "data-key": m.id, href: link(["entities", kind, m.id]) }, m.id))) : nothing,
+      matches.length > 0 ? h("div.ids", matches.map((m) => h("a.row.id", { "data-key": m.id, href: link(["entities", kind, m.id]) }, spaced(m.id)))) : nothing,
       pager(next)));
 }

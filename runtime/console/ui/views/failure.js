@@ -7,7 +7,7 @@ import { refresh } from "../core/visit.js";
 
 // By the first part of an error's code.
 const advice = {
-  not_found: ["Not found", "Check the link, or find the ID with the search box."],
+  not_found: ["Not found", "Check the link, or find the ID with the search box. An event that found no instance is under Problems."],
   invalid: ["This link is not valid", "Check it, or start again from the overview."],
   unreachable: ["The node cannot be reached", "Check that it runs, and the network in between. The console keeps trying."],
   try_again: ["The node cannot answer now", "It is busy, stopping or without a quorum. The console keeps trying, and the cluster's page works without a quorum."],
@@ -21,5 +21,6 @@ export function failure({ code = "", message }) {
     h("h1", title),
     h("p", sentence(message)),
     h("p.quiet", todo),
-    h("div.actions", h("button", { onclick: refresh }, "Try again"), h("a.button", { href: link([]) }, "Overview"))));
+    h("div.actions", h("button", { onclick: refresh }, "Try again"), h("a.button", { href: link([]) }, "Overview"),
+      code === "not_found" && h("a.button", { href: link(["problems"], { kind: "unmatched" }) }, "Problems"))));
 }

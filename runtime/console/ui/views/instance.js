@@ -5,11 +5,12 @@ import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { instanceLink, link } from "../core/links.js";
 import { action } from "../parts/action.js";
+import { nameOf } from "../parts/kinds.js";
 import { card, facts, foot, note, page } from "../parts/layout.js";
 import { ago, id, status, version } from "../parts/marks.js";
 import { pendingCards } from "../parts/pending.js";
 import { loadRecords, timeline } from "../parts/timeline.js";
-import { value } from "../parts/value.js";
+import { inline, payloadOf, value } from "../parts/value.js";
 
 export async function instance(query, name, key) {
   const [it, records] = await Promise.all([get(["instances", name, key], { unstarted: true }), loadRecords(name, key, query)]);
@@ -28,11 +29,16 @@ export async function instance(query, name, key) {
 
 function actions(it, act) {
   const parked = it.status === "parked";
+  const input = it.held[it.parked_on];
   return [
     parked && action("Retry", { tone: "primary", run: () => act("resume").then(() => "Offered the input again. If it fails again, the instance parks again.") }),
     parked && action("Skip input", {
       tone: "danger",
-      ask: { title: "Skip the input?", text: "The instance goes on as if it had never come. The history keeps it, but it cannot be offered again." },
+      ask: {
+        title: `Skip ${input ? inputName(input) : "the input"}?`,
+        text: "The instance goes on as if it had never come. The history keeps it, but it cannot be offered again.",
+        fields: input && payloadOf(input) !== undefined && value("skipped", payloadOf(input)),
+      },
       run: () => act("skip", { seq: it.seq }).then(() => "Skipped the input."),
     }),
     (parked || it.status === "running") && action("Terminate", {
@@ -43,12 +49,17 @@ function actions(it, act) {
   ];
 }
 
+const inputName = (input) => [nameOf(input) ?? input.kind, input.tag].filter(Boolean).join(" ");
+
 function notes(it) {
+  const input = it.held[it.parked_on];
   return h("div.stack", { "data-key": "notes" },
-    it.parking && note("warn", h("strong", "Parked: "), it.parking),
+    it.parking && note("warn", h("strong", "Parked: "), it.parking,
+      input && [h("br"), h("strong", "On the input: "), inputName(input), " ", inline(payloadOf(input), 400)]),
     it.failure && note("danger", h("strong", "Failed: "), `${it.failure.detail} (${it.failure.code})`),
     it.stayed && note("info", h("strong", "Stayed on this version: "), it.stayed),
-    it.status === "not_started" && note("info", "It has not started. Its held events wait for the message that starts it."),
+    it.status === "not_started" && note("info", "It has not started. Its held events wait for the message that starts it. Those that have expired are under ",
+      h("a", { href: link(["problems"], { kind: "unmatched" }) }, "Problems"), "."),
     it.cut && note("info", "Only the first 1,000 of its timers, calls, claims, held messages or children are shown."));
 }
 

@@ -7,7 +7,7 @@ import { link } from "../core/links.js";
 import { now } from "../core/session.js";
 import { choice, field, filters } from "../parts/form.js";
 import { card, empty, page, pager } from "../parts/layout.js";
-import { matchesTable } from "../parts/matches.js";
+import { findMatches, matchesTable } from "../parts/matches.js";
 
 const hour = 3600e3;
 const ages = {
@@ -23,6 +23,7 @@ export async function instances(query) {
   const versions = processes.flatMap((p) => p.versions);
   const numbers = versions.filter((v) => v.process === query.process).map((v) => String(v.version));
   query = { ...query, version: numbers.includes(query.version) ? query.version : null }; // It may be that of the process chosen before.
+  if (query.q) query = { q: query.q, process: query.process, after: query.after }; // A search has no other filter.
   const { matches, next, total } = await (query.q ? search(query) : list(query));
   return page({ title: "Instances" },
     controls(query, [...new Set(versions.map((v) => v.process))], numbers),
@@ -32,7 +33,7 @@ export async function instances(query) {
 }
 
 async function search({ q, process, after }) {
-  const { matches, next } = await get(["search"], { name: process, prefix: q, instances: true, after, limit: 50 });
+  const { matches, next } = await findMatches(q, { name: process, instances: true, after });
   return { matches, next };
 }
 

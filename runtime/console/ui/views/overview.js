@@ -4,7 +4,7 @@ import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, counted, rate, sentence, sum } from "../core/format.js";
 import { link } from "../core/links.js";
-import { causeKey, causePlace, failingBadge, failingPlace, kindOf } from "../parts/causes.js";
+import { causeKey, causePlace, failingBadge, failingPlace, heldCaveat, kindOf } from "../parts/causes.js";
 import { sparkline, track } from "../parts/charts.js";
 import { card, empty, note, page, tile, tiles } from "../parts/layout.js";
 import { ago, badge } from "../parts/marks.js";
@@ -39,7 +39,7 @@ function totals(processes, throughput, { causes, parked, cut }) {
 }
 
 function attention(warnings, { causes, failing }) {
-  if (warnings.length + causes.length + failing.length === 0) return h("p.note.good", { "data-key": "calm" }, "Nothing is stuck, and there are no warnings.");
+  if (warnings.length + causes.length + failing.length === 0) return h("p.note.good", { "data-key": "calm" }, "Nothing is stuck, and there are no warnings. ", heldCaveat);
   const aside = causes.length + failing.length > 0 && h("a", { href: link(["problems"]) }, causes.length > causesShown ? `All ${counted(causes.length, "cause")}` : "Problems");
   return card({ title: "Needs attention", aside }, warnings.map((w) => note("warn", sentence(w))), causes.slice(0, causesShown).map(causeRow), failing.map(failingRow));
 }

@@ -5,15 +5,17 @@ import { h } from "../core/dom.js";
 import { count, counted } from "../core/format.js";
 import { instanceLink, link } from "../core/links.js";
 import { action } from "../parts/action.js";
-import { causeKey, causePlace, failingBadge, failingPlace, kindOf } from "../parts/causes.js";
+import { causePlace, failingBadge, failingPlace, heldCaveat, kindOf } from "../parts/causes.js";
 import { choice, filters } from "../parts/form.js";
 import { disclosure, empty, foot, note, page } from "../parts/layout.js";
 import { ago, badge, id, quiet } from "../parts/marks.js";
+import { placed } from "../parts/places.js";
 import { payloadOf, value } from "../parts/value.js";
 
 export async function problems({ kind, process }) {
   const { causes, failing, parked, cut } = await get(["problems", "causes"]);
   const shown = causes.filter((c) => (!kind || c.kind === kind) && (!process || c.process === process));
+  const places = placed(shown);
   const retrying = failing.filter((f) => !kind && (!process || f.process === process));
   const options = (chosen, of) => [...new Set([...causes.map(of), chosen].filter(Boolean))].sort();
   return page({ title: "Problems", about: "Nothing here is lost: each problem stays until it is retried, skipped or dismissed." },
@@ -21,20 +23,20 @@ export async function problems({ kind, process }) {
       choice("Kind", "kind", kind, [["", "All"], ...options(kind, (c) => c.kind).map((kind) => [kind, kindOf({ kind }).name])]),
       choice("Process", "process", process, [["", "All"], ...options(process, (c) => c.process).map((name) => [name, name])])),
     cut && note("warn", `There are more problems than these counts show, with ${counted(parked, "instance")} parked in all. The rest appear as these are mended.`),
-    shown.map(causeCard),
+    shown.length > 0 && places.map(causeCard),
     retrying.map(failingCard),
     shown.length + retrying.length === 0 && h("section.card", causes.length + failing.length === 0
-      ? empty("Nothing is stuck", "Parked instances, unmatched events and failed calls appear here, grouped by cause.")
+      ? empty("Nothing is stuck", "Parked instances, unmatched events and failed calls appear here, grouped by cause. ", heldCaveat)
       : empty("No problem of this sort", h("a", { href: link(["problems"]) }, "Show all problems"), ".")));
 }
 
-function causeCard(cause) {
+function causeCard({ cause, gone }, place) {
   const { name, tone, advice } = kindOf(cause);
-  return h("section.card.problem", { "data-key": causeKey(cause) },
+  return h("section.card.problem", { "data-key": "cause " + place, class: gone && "gone", inert: gone },
     h("header",
       h("div",
         h("h2", cause.reason),
-        h("p", badge(`${count(cause.count)} ${name}`, tone), causePlace(cause), quiet("first ", ago(cause.first), cause.count > 1 && [", last ", ago(cause.last)]))),
+        h("p", gone ? badge("no longer listed") : badge(`${count(cause.count)} ${name}`, tone), causePlace(cause), quiet("first ", ago(cause.first), cause.count > 1 && [", last ", ago(cause.last)]))),
       h("div.actions", actions(cause, cause.members, cause.count > 1 ? ` ${count(cause.count)}` : ""))),
     cause.examples.toReversed().slice(0, 5).map((problem) => example(cause, problem)),
     foot(advice, cause.count > 5 && " These are the latest five. ",

@@ -8,8 +8,8 @@ import { now } from "../core/session.js";
 import { later, once, refresh, visit } from "../core/visit.js";
 import { chart, track, tracked } from "../parts/charts.js";
 import { card, facts, foot, note, page, table, tile, tiles } from "../parts/layout.js";
-import { ago, id, status } from "../parts/marks.js";
-import { planText, progressBar, scopeText } from "../parts/rollouts.js";
+import { ago, badge, id, status } from "../parts/marks.js";
+import { goal, planText, progressBar, rolloutLink, scopeText } from "../parts/rollouts.js";
 import { steering } from "../parts/steering.js";
 
 // Finding those that stayed reads every offer, so beyond this many it waits to be asked.
@@ -21,7 +21,8 @@ export async function rollout(_, name) {
   const { versions } = await get(["processes", r.process]);
   const parked = link(["problems"], { kind: "parked", process: r.to_process ?? r.process });
   return page({
-    title: r.id, trail: [["Takeover", link(["takeover"])]], badges: status(r.status), about: planText(r),
+    title: r.id, trail: [["Takeover", link(["takeover"])]], badges: [status(r.status), r.undoes && badge("rollback")],
+    about: [r.undoes && ["Rolls back ", rolloutLink(r.undoes), ": "], planText(r), r.undone_by && [". Rolled back by ", rolloutLink(r.undone_by), "."]],
     actions: steering(r, versions), every: r.status === "running" ? 1000 : null,
   },
   h("div.stack", { "data-key": "notes" }, r.reason && note(r.status === "paused" ? "warn" : "idle", h("strong", sentence(r.status), ": "), r.reason)),
@@ -29,7 +30,7 @@ export async function rollout(_, name) {
     tile("Moved", count(r.moved)),
     tile("Stayed", count(r.stayed), { tone: r.stayed > 0 && "warn" }),
     tile("Parked since moving", count(r.parked), { tone: r.parked > 0 && "warn", href: r.parked > 0 && parked }),
-    tile(`Left on v${r.from}`, count(r.left), { href: link(["instances"], { process: r.process, version: r.from, status: "running" }) })),
+    tile(`Now on v${r.from}`, count(r.left), { href: link(["instances"], { process: r.process, version: r.from, status: "running" }) })),
   h("div.split", { "data-key": "split" },
     h("div.stack", card("Settings", settings(r))),
     h("div.stack", progress(r), r.stayed > 0 && (await stayed(r)))));
@@ -37,7 +38,7 @@ export async function rollout(_, name) {
 
 function settings(r) {
   return facts(
-    ["Covers", r.undoes ? ["what ", h("a", { href: link(["rollouts", r.undoes]) }, r.undoes), " moved"] : scopeText(r)],
+    ["Covers", r.undoes ? ["what ", rolloutLink(r.undoes), " moved"] : scopeText(r)],
     ["Pace", r.lazy ? "at each instance's next input" : r.per_second ? `${rate(r.per_second)} a second` : "fits the traffic"],
     ["Pauses", r.max_parked < 0 ? "never" : `beyond ${count(r.max_parked ?? 0)} parked`],
     ["Started", ago(r.created)]);
@@ -51,10 +52,8 @@ function progress(r) {
   if (before.length === 0 && fresh) track(series, 0, Date.parse(r.created));
   if (r.status === "running" || tracked(series).at(-1)?.[1] !== r.moved) track(series, r.moved, now());
   const points = tracked(series);
-  const whole = r.moved + Math.max(r.left, r.stayed);
-  const covered = r.undoes || !r.percent ? r.moved : Math.round((whole * r.percent) / 100);
-  return card({ title: "Progress", aside: `${count(r.moved)} of ${counted(whole, "instance")} moved` },
-    h("div.padded", progressBar(r), points.length > 1 && chart("Instances moved", points, Math.max(covered, r.moved, 1))),
+  return card({ title: "Progress", aside: `${counted(r.moved, "instance")} moved` },
+    (goal(r) > 0 || points.length > 1) && h("div.padded", progressBar(r), points.length > 1 && chart("Instances moved", points, Math.max(goal(r), r.moved, 1))),
     points.length < 2 && foot("A chart is drawn here while this tab watches instances move."));
 }
 
@@ -72,5 +71,6 @@ async function stayed(r) {
     asked.value && table(asked.value.stayed, (s) => s.id,
       ["Instance", (s) => id(s.id, instanceLink({ name: r.process, id: s.id })), "tight"],
       ["Reason", (s) => s.reason, "fill"]),
-    foot(asked.value?.cut && `These are the first ${stayedShown}. `, "They are unchanged. Until the rollout is stopped, each is offered the handoff again after every step."));
+    foot(asked.value?.cut && `These are the first ${stayedShown}. `, "It left them unchanged. ",
+      r.status === "stopped" ? "It offers them the handoff no more." : "Until the rollout is stopped, each is offered the handoff again after every step."));
 }
