@@ -111,6 +111,9 @@ func (k *LocalKeys) sync() error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	maps.DeleteFunc(k.waiting, func(subject string, row *storepb.SubjectKeys) bool { return rows[subject] == row })
+	if len(k.waiting) == 0 && len(rows) > 8 { // A map keeps its size, and the next clone would pay for that.
+		k.waiting = map[string]*storepb.SubjectKeys{}
+	}
 	if k.stored != nil {
 		maps.Copy(k.stored, rows)
 	}
