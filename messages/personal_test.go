@@ -284,3 +284,23 @@ func TestASealedValueKeepsItsForm(t *testing.T) {
 	const start = "\n\x03ada\xfa\xff\xff\xff\x0fl\x02$personal:AAAAAAAAAAcDYWRh"
 	require.Equal(t, start, string(v.store(&contactpb.Contact{CustomerId: "ada", Email: adasAddress}).Data[:len(start)]))
 }
+
+type oneKey struct{ key *messages.Key }
+
+func (k oneKey) Current(string) (*messages.Key, error)      { return k.key, nil }
+func (k oneKey) Find(string, uint64) (*messages.Key, error) { return k.key, nil }
+
+// An idempotency key compares personal values only where their keys are the same.
+func TestAValueThatComesDuringAnErasureCountsAsUnderAnotherKey(t *testing.T) {
+	split := func(key *messages.Key) (rest, keys []byte) {
+		e, err := new(messages.Context).WithKeys(oneKey{key}).Encode(profile{Email: messages.NewPersonal("ada", adasAddress)})
+		require.NoError(t, err)
+		return messages.SplitSealed(e.Data)
+	}
+	live, err := messages.NewKey(7, make([]byte, messages.SecretSize))
+	require.NoError(t, err)
+	restBefore, keysBefore := split(live)
+	restDuring, keysDuring := split(&messages.Key{ID: 7})
+	require.Equal(t, restBefore, restDuring)
+	require.NotEqual(t, keysBefore, keysDuring)
+}

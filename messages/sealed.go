@@ -197,12 +197,13 @@ func eachSealed(data []byte) iter.Seq2[int, sealed] {
 	}
 }
 
-// SplitSealed returns stored bytes without their personal values, and the IDs of those values' keys.
+// SplitSealed returns stored bytes without their personal values, and the IDs of those values' keys, each with whether
+// the value came while that key was being destroyed.
 func SplitSealed(data []byte) (rest, keyIDs []byte) {
 	at := 0
 	for start, s := range eachSealed(data) {
 		rest, keyIDs = append(append(rest, data[at:start]...), s.subject...), binary.BigEndian.AppendUint64(keyIDs, s.key)
-		at = start + len(s.text)
+		keyIDs, at = append(keyIDs, byte(min(len(s.box), 1))), start+len(s.text)
 	}
 	return append(rest, data[at:]...), keyIDs
 }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"runtime/pprof"
 	"slices"
 	"sync"
 	"time"
@@ -109,7 +110,9 @@ func (w *world) run() (err error) {
 	}
 	w.calm = true
 	w.tell("healing")
-	stuck := time.AfterFunc(2*patience, func() { w.fail(errors.New("an operation or a check never ends")) })
+	stuck := time.AfterFunc(2*patience, func() {
+		w.fail(errors.Join(errors.New("an operation or a check never ends"), pprof.Lookup("goroutine").WriteTo(w.trace, 1)))
+	})
 	defer stuck.Stop()
 	working.Wait()
 	return w.check(context.Background())

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"time"
 
@@ -60,13 +61,9 @@ func (l *Log) Download(ctx context.Context, c *storepb.Checkpoint, read func(io.
 	defer cancel()
 	stalled := time.AfterFunc(stallTime, cancel)
 	defer stalled.Stop()
-	object, err := l.objects.Get(ctx, c.Object)
+	object, err := l.objects.Get(polled{ctx}, c.Object)
 	if err == nil {
-		stop := context.AfterFunc(ctx, func() { _ = object.Close() })
-		err = read(watched{object, stalled})
-		if stop() {
-			err = errors.Join(err, object.Close())
-		}
+		err = errors.Join(read(watched{object, stalled}), object.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("reading checkpoint %s: %w", c.Object, err)
@@ -76,6 +73,12 @@ func (l *Log) Download(ctx context.Context, c *storepb.Checkpoint, read func(io.
 
 const stallTime = 30 * time.Second
 
+// polled always has its deadline just ahead. An object's Read looks at its context only when that deadline has
+// passed, and its Close waits for the Read.
+type polled struct{ context.Context }
+
+func (polled) Deadline() (time.Time, bool) { return time.Now().Add(patience), true }
+
 type watched struct {
 	io.Reader
 	stalled *time.Timer
@@ -83,7 +86,11 @@ type watched struct {
 
 func (w watched) Read(p []byte) (int, error) {
 	w.stalled.Reset(stallTime)
-	return w.Reader.Read(p)
+	for {
+		if n, err := w.Reader.Read(p); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return n, err
+		}
+	}
 }
 
 // Collect deletes the objects, whole or not, that are not kept and never will be: those up to the position of their

@@ -3,6 +3,8 @@ package jetlog_test
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"io"
 	mathrand "math/rand/v2"
 	"slices"
 	"sync"
@@ -10,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -84,6 +87,7 @@ func contract(t *testing.T, b backend, more ...clause) {
 		{"an append whose acknowledgement is lost commits once", lostAcknowledgement},
 		{"an append that never arrived loses to a rival", lostAppend},
 		{"a trimmed log still fences", trimmed},
+		{"a download whose bytes never come can be cancelled", stalledDownload},
 		{"a placement is stored only over its own revision", placementRevisions},
 	}
 	// The last stops a server.
@@ -212,6 +216,40 @@ func trimmed(f *fixture) {
 		f.ErrorIs(err, jetlog.ErrFenced)
 	}
 	f.append(log, last, 2)
+}
+
+func stalledDownload(f *fixture) {
+	log := f.open()
+	js, err := jetstream.New(log.Conn)
+	f.NoError(err)
+	bucket := string(f.names) + "_checkpoints"
+	objects, err := js.ObjectStore(f.ctx, bucket)
+	f.NoError(err)
+	info, err := objects.PutString(f.ctx, "hollow", "bytes")
+	f.NoError(err)
+	stream, err := js.Stream(f.ctx, "OBJ_"+bucket)
+	f.NoError(err)
+	f.NoError(stream.Purge(f.ctx, jetstream.WithPurgeSubject("$O."+bucket+".C."+info.NUID)))
+
+	ctx, cancel := context.WithCancel(f.t.Context())
+	defer cancel()
+	ended := make(chan struct{})
+	go func() {
+		var err error = jetstream.ErrObjectNotFound
+		for errors.Is(err, jetstream.ErrObjectNotFound) { // A replica may not know of it yet.
+			err = log.Download(ctx, &storepb.Checkpoint{Object: "hollow"}, func(from io.Reader) error {
+				time.AfterFunc(100*time.Millisecond, cancel) // While Read waits.
+				_, err := io.ReadAll(from)
+				return err
+			})
+		}
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-f.ctx.Done():
+		f.FailNow("the download outlasts its context")
+	}
 }
 
 func placementRevisions(f *fixture) {

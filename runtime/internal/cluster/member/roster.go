@@ -29,6 +29,9 @@ type roster struct {
 	revision uint64
 	// twin is set if another node has been heard under this one's name.
 	twin bool
+	// suspect is the last other run that has been heard under this name, and suspected when it first was.
+	suspect   uint64
+	suspected time.Time
 }
 
 type heard struct {
@@ -111,10 +114,18 @@ func (m *Member) heard(message *nats.Msg) {
 		m.roster.note(h)
 		m.look()
 	} else if h.Incarnation != m.self.Incarnation && h.Started && !h.Leaving && (!m.started.Load() || h.Incarnation < m.self.Incarnation) {
-		m.roster.mu.Lock()
-		m.roster.twin = true
-		m.roster.mu.Unlock()
+		m.roster.noteTwin(h.Incarnation)
 	}
+}
+
+// noteTwin believes in a twin once it has been heard for a while. A few heartbeats may be late ones of this node's last run.
+func (r *roster) noteTwin(incarnation uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.suspect != incarnation {
+		r.suspect, r.suspected = incarnation, time.Now()
+	}
+	r.twin = r.twin || time.Since(r.suspected) > 3*silence
 }
 
 // staying lists the nodes that are up and not about to stop, sorted.
