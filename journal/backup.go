@@ -128,7 +128,7 @@ func readBackupHeader(source *backupSource) ([]byte, error) {
 	header := make([]byte, len(backupMagic)+8)
 	n, err := io.ReadFull(source, header)
 	if !bytes.HasPrefix([]byte(backupMagic), header[:min(n, len(backupMagic))]) {
-		return nil, fault.Corrupt.Errorf("this is not a Baton backup")
+		return nil, fault.Corrupt.Errorf("this is not a Baton backup: if it is an export, use import")
 	} else if err != nil {
 		return nil, source.explain(err)
 	}

@@ -108,6 +108,9 @@ func Unmarshal[T any](e Encoded, into *T) (err error) {
 	if err := unmarshal(e, into, marks); err != nil {
 		return err
 	}
+	if c, ok := any(into).(Carrier); ok {
+		c.BindCarried(e.context)
+	}
 	if !marks.hasRequired || e.Type != marks.name || e.Type == "" { // State may share a struct with a message.
 		return nil
 	}

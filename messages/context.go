@@ -15,6 +15,9 @@ func (c *Context) Bind(e Encoded) Encoded {
 	return e
 }
 
+// Carrier is a message that holds other stored values. Decoding tells it their context.
+type Carrier interface{ BindCarried(*Context) }
+
 // Context returns the context that e is bound to, or nil.
 func (e Encoded) Context() *Context { return e.context }
 

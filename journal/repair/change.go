@@ -16,7 +16,8 @@ type Request struct {
 	// IdempotencyKey makes a repeat get the first repair. It is kept for good.
 	IdempotencyKey string
 	// AcceptLoss lets the repair rebuild a projection that has folded events which have since been removed,
-	// and whose rows would then lack them. Without it such a change is refused.
+	// and whose rows would then lack them. It also lets a transform leave a closed state as it is.
+	// Without it such a change is refused.
 	AcceptLoss bool
 }
 

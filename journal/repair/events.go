@@ -3,6 +3,7 @@
 package repair
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -44,6 +45,8 @@ type Payload struct {
 	Type     string          `json:"type,omitempty"`
 	JSON     json.RawMessage `json:"json,omitempty"`
 	Protobuf []byte          `json:"protobuf,omitempty"`
+
+	context *messages.Context `json:"-"`
 }
 
 // PayloadOf wraps a stored value. Personal fields stay sealed.
@@ -54,8 +57,9 @@ func PayloadOf(e messages.Encoded) Payload {
 	return Payload{Type: e.Type, JSON: e.Data}
 }
 
-// Encoded is the reverse of PayloadOf. The context is that of the node or of the record, and may be nil.
+// Encoded is the reverse of PayloadOf. A nil context means that of the record which it was decoded from.
 func (p Payload) Encoded(c *messages.Context) messages.Encoded {
+	c = cmp.Or(c, p.context)
 	if len(p.JSON) == 0 {
 		return c.Bind(messages.Encoded{Type: p.Type, Codec: messages.Protobuf, Data: p.Protobuf})
 	}
@@ -111,8 +115,17 @@ var invalidated = messages.Rejection{Code: "baton.invalidated", Text: "the strea
 
 // Err returns ErrInvalidated with a text that names the streams.
 func (e StreamInvalidated) Err() error {
+	if len(e.To) == 0 {
+		return messages.Reject(invalidated.Code, fmt.Sprintf("stream %q has been invalidated, and all its events were dropped", e.Stream))
+	}
 	return messages.Reject(invalidated.Code, fmt.Sprintf("stream %q has been invalidated, and its events have moved to %q", e.Stream, e.To))
 }
+
+// BindCarried implements messages.Carrier.
+func (e *Initialized) BindCarried(c *messages.Context) { e.State.context = c }
+
+// BindCarried implements messages.Carrier.
+func (e *Corrected) BindCarried(c *messages.Context) { e.Event.context = c }
 
 // MessageName implements messages.Named.
 func (StreamExpired) MessageName() string { return ExpiredType }

@@ -151,3 +151,30 @@ func ExampleClosing() {
 	// 2 {"Cents":20} <nil>
 	// 3 {"Cents":9000} <nil>
 }
+
+// A transform and a projection each have a rule for the state that stands in for archived events.
+func ExampleMapState() {
+	times100 := repair.Define("times-100",
+		repair.Map(func(e Deposited) Deposited { return Deposited{e.Cents * 100} }),
+		repair.MapState("account", func(a Account) Account { return Account{a.Cents * 100} }),
+	)
+	balances := projection.Define("balances", 1,
+		projection.OnAt(projection.ByStream, func(row *Account, e Deposited, _ projection.At) { row.Cents += e.Cents }),
+		projection.OnState("account", projection.ByStream, func(row *Account, a Account, _ projection.At) { row.Cents += a.Cents }),
+	)
+	ctx, stream := context.Background(), Accounts.Stream("a-1")
+	node := must(runtime.Open(ctx, runtime.App{Accounts, times100, balances}, runtime.Config{Dir: "data", FS: vfs.NewMem()}))
+	defer node.Close() //nolint:errcheck // The store is in memory.
+
+	for _, change := range []repair.Change{
+		repair.Closing{Stream: stream},
+		repair.Replacement{Transform: times100, Streams: []journal.Stream{stream}, InPlace: true},
+	} {
+		must(node.Send(ctx, "a-1", Deposit{3}))
+		must(must(node.Repair(ctx, request, repair.List(change))).Wait(ctx))
+	}
+	for row, err := range balances.Scan(ctx, node, projection.Query{}) {
+		fmt.Println(row.Key, row.Value, err)
+	}
+	// Output: a-1 {600} <nil>
+}

@@ -144,7 +144,7 @@ func (r *Run) rewrite(event journal.Record) (err error) {
 		c.to = r.transform.move(c.source)
 	}
 	for _, name := range forms(event.Encoded) {
-		if rule := r.transform.rules[name]; rule != nil {
+		if rule := r.transform.rule(name, event.Stream); rule != nil {
 			if c.source.Encoded, err = as(name, event.Encoded); err == nil {
 				err = rule(c)
 			}
@@ -156,6 +156,13 @@ func (r *Run) rewrite(event journal.Record) (err error) {
 	}
 	c.Keep()
 	return nil
+}
+
+func (t *Transform) rule(eventType string, s journal.Stream) func(*Copy) error {
+	if eventType == InitializedType && t.states[s.Name] != nil {
+		return t.states[s.Name]
+	}
+	return t.rules[eventType]
 }
 
 // forms returns the names under which a rule takes an event: the stored one, and then the newest.

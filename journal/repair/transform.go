@@ -16,6 +16,8 @@ type Transform struct {
 	name   string
 	rules  map[string]func(*Copy) error
 	merges map[[2]string]func(first, second messages.Encoded) (any, bool, error)
+	// states has the rules of MapState, by entity.
+	states map[string]func(*Copy) error
 	// leads has the types that a merge begins with.
 	leads  map[string]bool
 	move   func(journal.Record) journal.Stream
@@ -32,7 +34,7 @@ var errNilFunction = errors.New("a rule has a nil function")
 // runtime.Open reports what is wrong with a definition.
 func Define(name string, rules ...Rule) *Transform {
 	t := &Transform{
-		name: name, rules: map[string]func(*Copy) error{}, leads: map[string]bool{},
+		name: name, rules: map[string]func(*Copy) error{}, states: map[string]func(*Copy) error{}, leads: map[string]bool{},
 		merges: map[[2]string]func(_, _ messages.Encoded) (any, bool, error){},
 	}
 	t.faults = append(t.faults, messages.CheckName(name))

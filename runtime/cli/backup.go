@@ -110,7 +110,8 @@ func writeWhole(path string, write func(io.Writer) error) (size int64, err error
 }
 
 type restoreSummary struct {
-	Data string `json:"data"`
+	Data     string `json:"data"`
+	Erasures int    `json:"erasures"`
 }
 
 func (s *session) restore() *cobra.Command {
@@ -123,12 +124,17 @@ A backup has the keys of personal data that were live then: give --erasures, or 
 		Example: "baton restore monday.baton --data ./restored --erasures erasures.jsonl",
 	}
 	list := cmd.Flags().String("erasures", "", "leave out the keys in this `file`, from 'erasures --json'")
+	none := cmd.Flags().Bool("no-erasures", false, "accept an empty --erasures file, since nothing has ever been erased")
 	var dir string
 	dataFlag(cmd, &dir)
-	return action(cmd, func(ctx context.Context, args []string) error {
-		erased, err := s.readErasures(*list)
-		if err != nil {
-			return err
+	return action(cmd, func(ctx context.Context, args []string) (err error) {
+		var erased []runtime.Erasure
+		if *list != "" || cmd.Flags().Changed("erasures") {
+			if erased, err = s.readErasures(*list); err != nil {
+				return err
+			} else if len(erased) == 0 && !*none {
+				return fault.Invalid.Errorf("%s lists no erasures, so any data erased since the backup would come back: if there were none, give --no-erasures", *list)
+			}
 		}
 		file, size, err := s.open(args[0])
 		if err != nil {
@@ -140,7 +146,9 @@ A backup has the keys of personal data that were live then: give --erasures, or 
 		if done(); err != nil {
 			return err
 		}
-		return show(s, restoreSummary{dir}, func(t *table, r restoreSummary) { t.add("Restored into " + r.Data + ".") })
+		return show(s, restoreSummary{dir, len(erased)}, func(t *table, r restoreSummary) {
+			t.add("Restored into " + r.Data + ", and applied " + counted(r.Erasures, "erasure") + ".")
+		})
 	})
 }
 

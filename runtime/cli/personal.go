@@ -59,8 +59,8 @@ func (s *session) erasures() *cobra.Command {
 	return s.remote(&cobra.Command{
 		Use: "erasures", Args: cobra.NoArgs,
 		Short:   "List the keys that have been destroyed",
-		Long:    "List the keys that have been destroyed. With --json, this is the file that 'restore --erasures' takes.",
-		Example: "baton erasures --json > erasures.jsonl",
+		Long:    "List the keys that have been destroyed. With --json, this is the file that 'restore --erasures' takes.\nAppend to it, so that a failure cannot empty it. Repeated lines do no harm.",
+		Example: "baton erasures --json >> erasures.jsonl",
 	}, func(ctx context.Context, c *client.Client, _ []string) error {
 		return showList(s, c.Erasures(ctx), "SUBJECT KEY ERASED", func(t *table, e api.Erasure) { t.add(e.Subject, e.Key, when(e.Time)) })
 	})
@@ -92,6 +92,7 @@ func (s *session) sweepKeys() *cobra.Command {
 		Long:    "Copy the live keys to a fresh store, and remove the old one whole. The node goes on meanwhile.",
 		Example: `baton keys sweep --who support --why "request 4711"`,
 	})
+	cmd.Flags().BoolP("yes", "y", false, "has no effect: a sweep loses nothing, so it never asks")
 	var request api.NewSweep
 	whoAndWhy(cmd, &request.Who, &request.Why)
 	return s.remote(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
@@ -139,23 +140,21 @@ func describeKeys(t *table, k api.KeyStatus) {
 }
 
 // readErasures reads JSON Lines that 'erasures --json' has written, or that hold the data of PersonalDataErased events.
+// It returns each key once.
 func (s *session) readErasures(path string) (erased []runtime.Erasure, _ error) {
-	if path == "" {
-		return nil, nil
-	}
 	file, _, err := s.open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	lines := bufio.NewScanner(decoded(file))
-	n := 1
+	n, seen := 1, map[[2]string]bool{}
 	for ; lines.Scan(); n++ {
 		e, err := parseErasure(lines.Bytes())
 		if err != nil {
 			return nil, fault.Invalid.Errorf("%s, line %d: %w", path, n, err)
-		} else if e != nil {
-			erased = append(erased, *e)
+		} else if e != nil && !seen[[2]string{e.Subject, e.Key}] {
+			erased, seen[[2]string{e.Subject, e.Key}] = append(erased, *e), true
 		}
 	}
 	if err := lines.Err(); err != nil {

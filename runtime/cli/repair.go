@@ -32,7 +32,7 @@ func (s *session) repairing(cmd *cobra.Command, consequence string, read func(ar
 	var by api.Operator
 	whoAndWhy(cmd, &by.Who, &by.Why)
 	preview := cmd.Flags().Bool("preview", false, "show what it would do, and change nothing")
-	acceptLoss := cmd.Flags().Bool("accept-loss", false, "rebuild a projection even if it has folded events that have since been removed")
+	acceptLoss := cmd.Flags().Bool("accept-loss", false, "rebuild a projection even if it has folded events that have since been removed, and let a transform leave a closed state as it is")
 	detach := cmd.Flags().Bool("detach", false, "return once the repair has started")
 	key := cmd.Flags().String("idempotency-key", "", "a repeat with the same `key` gets the first repair")
 	return s.remote(unhurried(s.destructive(cmd)), func(ctx context.Context, c *client.Client, args []string) error {

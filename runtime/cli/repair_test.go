@@ -33,6 +33,7 @@ func TestRepairCommands(t *testing.T) {
 	s.fails(5, "is at sequence 4, not 3", repair(correct...)...)
 	s.ok(repair("cancel", "counter", "c-1", "1", "--expect", "4")...)
 	s.ok(repair("append", "counter", "c-1", "counter.Added", `{"by":100}`, "--expect", "5")...)
+	s.fails(2, "expects sequence 0", repair("append", "counter", "new", "counter.Added", `{"by":1}`, "--expect", "0")...)
 	total("c-1", "105")
 
 	found := `{"search":{"type":"counter.Added","where":{"by":"50"}},"each":{"cancel_found":true}}`

@@ -73,13 +73,18 @@ func (s Subject) CheckSource() error {
 	if err := s.checkExists(); err != nil || s.anchored() == 0 {
 		return err
 	}
-	return fault.Truncated.Errorf("a snapshot stands in for the first events of %q, and copies would lack that state: close its books first", s.Stream)
+	return fault.Truncated.Errorf("a snapshot stands in for the first events of %q, and copies would lack that state: close its books first, and convert that state with a repair.MapState", s.Stream)
 }
+
+// MergeAdvice ends the refusal of a stream that another change may have taken.
+const MergeAdvice = "to merge streams, name them all in one replacement (--merge)"
 
 // CheckTarget returns an error unless the stream is new.
 func (s Subject) CheckTarget() error {
 	if s.Seq > 0 {
-		return fault.Conflict.Errorf("stream %q has events, and copies go only to a new stream, or with InPlace, to one that is being copied", s.Stream)
+		return fault.Conflict.Errorf("stream %q has events, and copies go only to a new stream, or with InPlace, to one that is being copied: %s", s.Stream, MergeAdvice)
+	} else if hold := s.Head.Hold; hold.GetRepair() != 0 {
+		return fault.Conflict.Errorf("%s is at work on stream %q: %s", Name(hold.Repair), s.Stream, MergeAdvice)
 	}
 	return s.checkFree()
 }

@@ -21,8 +21,9 @@ const stageBytes = 256 << 10
 
 // copier turns a replacement's sources into checked turns of copies. A preview and the replacement both run it.
 type copier struct {
-	engine  *engine.Engine
-	inPlace bool
+	engine              *engine.Engine
+	transform           *repair.Transform
+	inPlace, acceptLoss bool
 	// open is told of each new stream before its first copy, and stage takes a target's turns.
 	open  func(journal.Stream) error
 	stage func(*target) error
@@ -50,12 +51,12 @@ type target struct {
 	last string
 }
 
-func newCopier(e *engine.Engine, c *storepb.Change, read readFunc) (*copier, error) {
+func newCopier(e *engine.Engine, c *storepb.Change, acceptLoss bool, read readFunc) (*copier, error) {
 	transform := e.App.Transforms[c.Transform]
 	if transform == nil {
 		return nil, fault.NotFound.Errorf("this build has no transform %q", c.Transform)
 	}
-	k := &copier{engine: e, inPlace: c.InPlace, byStream: map[journal.Stream]*target{}}
+	k := &copier{engine: e, transform: transform, inPlace: c.InPlace, acceptLoss: acceptLoss, byStream: map[journal.Stream]*target{}}
 	for _, stored := range c.Streams {
 		s := turn.Stream(stored)
 		k.sources = append(k.sources, &source{
@@ -91,7 +92,26 @@ func (k *copier) copy(last bool, horizon int64) error {
 			}
 		}
 	}
+	if err := k.checkStates(); err != nil {
+		return err
+	}
 	return k.flush()
+}
+
+// checkStates refuses to change or split a stream whose closed state would not follow.
+func (k *copier) checkStates() error {
+	for _, s := range k.sources {
+		if k.acceptLoss || !slices.Contains(s.types, repair.InitializedType) || k.transform.TakesState(s.stream.Name) {
+			continue
+		}
+		if err := k.transform.CheckState(s.stream); err != nil {
+			return err
+		} else if len(k.heirs(s.stream)) > 1 {
+			return fault.Truncated.Errorf("the books of %q are closed, so a split would give one stream its whole state: "+
+				"give the transform a rule for repair.Initialized, or accept the loss", s.stream)
+		}
+	}
+	return nil
 }
 
 func (k *copier) flush() error {

@@ -20,14 +20,18 @@ import (
 // previewer works out changes with the code that makes them, and writes nothing.
 type previewer struct {
 	*Repairer
-	read    readFunc
-	guarded map[string]string
+	read       readFunc
+	guarded    map[string]string
+	acceptLoss bool
+	// taken has the streams that earlier replacements would fill or invalidate, each with that change's first stream.
+	taken map[journal.Stream]journal.Stream
 }
 
-// Preview yields what each change would do, if it were the only one.
+// Preview yields what each change would do. Of two that need the same stream, the later is shown as refused.
 func (r *Repairer) Preview(ctx context.Context, acceptLoss bool, changes repair.Changes) iter.Seq2[repair.Preview, error] {
 	return func(yield func(repair.Preview, error) bool) {
 		p := previewer{Repairer: r, read: func(p keys.Partition, read func(journal.View) error) error { return r.Engine.Read(ctx, p, read) }}
+		p.acceptLoss, p.taken = acceptLoss, map[journal.Stream]journal.Stream{}
 		var err error
 		if p.guarded, err = r.guarded(acceptLoss, p.read); err != nil {
 			yield(repair.Preview{}, err)
@@ -65,10 +69,30 @@ func (p previewer) preview(change repair.Change) (out repair.Preview, _ error) {
 	} else if err != nil {
 		return repair.Preview{Stream: out.Stream, Refusal: err}, nil //nolint:nilerr // A refusal is what the preview has found.
 	}
+	if kind == storepb.Repair_REPLACE {
+		if err := p.take(c, out); err != nil {
+			return repair.Preview{Stream: out.Stream, Refusal: err}, nil //nolint:nilerr // As above.
+		}
+	}
 	for g := range affected(p.Engine.App, p.Engine.Catalog.Load(), types) {
 		out.Rebuilds = mend.Union(out.Rebuilds, g.Name.String())
 	}
 	return out, nil
+}
+
+// take notes the streams that a replacement leaves unfit for another, unless an earlier one has taken any that it needs.
+func (p previewer) take(c *storepb.Change, out repair.Preview) error {
+	for _, e := range out.Effects {
+		if other, taken := p.taken[e.Stream]; taken {
+			return fault.Conflict.Errorf("the change of %q needs stream %q too, so only one of the two would be made: %s", other, e.Stream, mend.MergeAdvice)
+		}
+	}
+	for i, e := range out.Effects {
+		if e.Invalidated || i >= len(c.Streams) { // The sources come first.
+			p.taken[e.Stream] = out.Stream
+		}
+	}
+	return nil
 }
 
 func (p previewer) subject(s journal.Stream, use func(mend.Subject) error) error {
@@ -131,7 +155,7 @@ func (p previewer) closing(out *repair.Preview, stream journal.Stream) error {
 }
 
 func (p previewer) replacement(out *repair.Preview, c *storepb.Change) ([]string, error) {
-	k, err := newCopier(p.Engine, c, p.read)
+	k, err := newCopier(p.Engine, c, p.acceptLoss, p.read)
 	if err != nil {
 		return nil, err
 	}

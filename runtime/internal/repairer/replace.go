@@ -44,7 +44,7 @@ func (c *change) prepare() error {
 	if c.job.Stopping {
 		return mend.ErrStopped
 	}
-	k, err := newCopier(c.job.Engine, c.Change, c.job.read)
+	k, err := newCopier(c.job.Engine, c.Change, c.job.AcceptLoss, c.job.read)
 	if err != nil {
 		return err
 	}

@@ -60,8 +60,10 @@ func Store(e *engine.Engine, change repair.Change) (stored *storepb.Change, kind
 }
 
 func storeFixes(e *engine.Engine, c repair.Correction) (fixes []*storepb.Change_Fix, _ error) {
-	if c.Expect == 0 || len(c.Fixes) == 0 {
-		return nil, fault.Invalid.Errorf("the correction of %q needs the sequence that the stream is at, and a fix", c.Stream)
+	if c.Expect == 0 {
+		return nil, fault.Invalid.Errorf("the correction of %q expects sequence 0, but only a stream with events can be corrected: give the sequence that the stream is at", c.Stream)
+	} else if len(c.Fixes) == 0 {
+		return nil, fault.Invalid.Errorf("the correction of %q needs a fix", c.Stream)
 	}
 	bytes, named := 0, map[journal.Seq]bool{}
 	for _, fix := range c.Fixes {

@@ -91,8 +91,7 @@ var (
 	)
 
 	// totals can be rebuilt after a closing, and plain cannot.
-	totals = projection.Define("totals", 1, append(sumRules(), projection.OnAt(projection.ByStream, func(r *sum, e repair.Initialized, _ projection.At) {
-		b, _ := messages.Decode[balance](e.State.Encoded(nil))
+	totals = projection.Define("totals", 1, append(sumRules(), projection.OnState("account", projection.ByStream, func(r *sum, b balance, _ projection.At) {
 		r.Entries, r.Total = r.Entries+b.Entries, r.Total+b.Total
 	}))...)
 	plain = projection.Define("plain", 1, sumRules()...)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton/actors"
+	"github.com/baton/baton/journal/projection"
 	"github.com/baton/baton/journal/repair"
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/runtime"
@@ -49,4 +50,30 @@ func TestPersonalDataStaysErasableThroughEveryRepair(t *testing.T) {
 	f.NoError(err)
 	f.True(archived.Email.Erased())
 	f.repair(closing("a"))
+}
+
+func (both) TestRulesReadAClosedStateWithAPersonalField(t suite.T) {
+	person := actors.Define("account",
+		actors.Decide(func(_ Register, d *actors.Decision, c Register) error { d.Emit(Registered(c)); return nil }),
+		actors.Apply(func(s *Register, e Registered) { *s = Register(e) }))
+	emails := projection.Define("emails", 1,
+		projection.OnAt(projection.ByStream, func(r *Register, e Registered, _ projection.At) { *r = Register(e) }),
+		projection.OnState("account", projection.ByStream, func(r *Register, s Register, _ projection.At) { *r = s }),
+		projection.OnState("other", projection.ByStream, func(r *Register, _ balance, _ projection.At) { *r = Register{} }))
+	same := repair.Define("same", repair.MapState("account", func(s Register) Register { return s }))
+	f := start(t, runtime.App{person, emails, same})
+	email := func() messages.Personal[string] {
+		f.settle()
+		return collect(t, emails.Scan(f.ctx, f.Node, projection.Query{}))[0].Value.Email
+	}
+	f.send("a", Register{messages.NewPersonal("a", "ada@example.com")})
+	f.repair(closing("a"))
+	f.repair(inPlace(same, "a"))
+	address, _ := email().Get()
+	f.Equal("ada@example.com", address)
+	f.NotContains(string(f.records("a")[1].Data), "example.com")
+
+	f.NoError(f.Erase(f.ctx, "a"))
+	f.repair(inPlace(same, "a"))
+	f.True(email().Erased())
 }
