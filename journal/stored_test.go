@@ -67,7 +67,7 @@ func TestStoredFieldsKeepTheirNumbers(t *testing.T) {
 	for _, file := range []protoreflect.FileDescriptor{
 		storepb.File_messages_storepb_journal_proto, storepb.File_messages_storepb_stream_proto,
 		storepb.File_messages_storepb_message_proto, storepb.File_messages_storepb_catalog_proto,
-		storepb.File_messages_storepb_subscription_proto,
+		storepb.File_messages_storepb_subscription_proto, storepb.File_messages_storepb_cluster_proto,
 		storepb.File_messages_storepb_projection_proto,
 		storepb.File_messages_storepb_repair_proto,
 		storepb.File_messages_storepb_copy_proto,
@@ -79,5 +79,9 @@ func TestStoredFieldsKeepTheirNumbers(t *testing.T) {
 	pinned, err := os.ReadFile("testdata/stored_fields.txt")
 	require.NoError(t, err)
 	want := strings.Split(strings.TrimSpace(string(pinned)), "\n")
+	unpinned := slices.DeleteFunc(slices.Clone(have), func(line string) bool { return slices.Contains(want, line) })
+	if len(unpinned) > 0 {
+		t.Errorf("add these lines to the file:\n%s", strings.Join(unpinned, "\n"))
+	}
 	assert.Empty(t, slices.DeleteFunc(want, func(line string) bool { return slices.Contains(have, line) }))
 }
