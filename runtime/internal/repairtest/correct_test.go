@@ -74,7 +74,7 @@ func (both) TestAWrongCorrectionChangesNothing(t suite.T) {
 		"two fixes":         {fixing("a", 6, repair.Cancel(3), repair.Cancel(3))},
 		"two changes":       {fixing("a", 6, repair.Cancel(3)), fixing("a", 6, repair.Cancel(5))},
 		"all corrections":   {fixing("a", 6, repair.Cancel(3)), closing("b")},
-		"needs the seq":     {fixing("a", 0, repair.Cancel(3))},
+		"expects seq":       {fixing("a", 0, repair.Cancel(3))},
 		"no published":      {repair.Correction{Stream: journal.Stream{Name: "payer", ID: "p"}, Expect: 1, Fixes: []repair.Fix{repair.Cancel(1)}}},
 		"has no events":     {fixing("nobody", 1, repair.Cancel(1))},
 		"nothing to repair": nil,
