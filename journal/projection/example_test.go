@@ -26,7 +26,7 @@ func open(ctx context.Context) *runtime.Node {
 func ExampleView_Get() {
 	ctx := context.Background()
 	node := open(ctx)
-	defer node.Close()
+	defer node.Close() //nolint:errcheck // The example has printed its results.
 
 	receipt, _ := node.Send(ctx, "h-1", household.Reserve{Order: "o-1", Bags: 2})
 	day, err := reports.Bags.Get(ctx, node, "2030-01-01", receipt)
@@ -43,7 +43,7 @@ func ExampleView_Get() {
 func ExampleView_Run() {
 	ctx := context.Background()
 	node := open(ctx)
-	defer node.Close()
+	defer node.Close() //nolint:errcheck // The example has printed its results.
 	_, _ = node.Submit(ctx,
 		runtime.Command("h-1", household.Reserve{Order: "o-1", Bags: 3}),
 		runtime.Command("h-2", household.Reserve{Order: "o-2", Bags: 1}),
