@@ -178,6 +178,9 @@ func TestARolloutInStages(t *testing.T) {
 	s.fails(cli.ExitTryAgain, "", "rollout", "status", "rollout-2", "--wait", "--timeout", "50ms")
 	require.Regexp(t, `status +done\n(?s).*moved +3`, s.answering("").ok("rollout", "widen", "rollout-1", "--wait"))
 
+	s.fails(cli.ExitConflict, "would stop rollout-2", "rollback", "rollout-1", "--yes")
+	s.ok("rollout", "stop", "rollout-2", "--yes")
 	require.Regexp(t, `undoes +rollout-1\n(?s).*moved +3`, s.ok("rollback", "rollout-1", "--yes", "--wait"))
+	require.Regexp(t, `undone by +rollout-3`, s.ok("rollout", "status", "rollout-1"))
 	require.Regexp(t, `payment +1 +90% +3 `, s.ok("processes"))
 }

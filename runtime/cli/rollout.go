@@ -185,6 +185,7 @@ func describeRollout(t *table, r api.Rollout) {
 	t.add("plan", planName(r.Plan))
 	t.add("status", r.Status+flagged(": "+r.Reason, r.Reason != ""))
 	t.field("undoes", r.Undoes)
+	t.field("undone by", r.UndoneBy)
 	t.field("covers", words(flagged(number(r.Percent)+"%", r.Percent > 0), flagged(counted(len(r.IDs), "ID"), len(r.IDs) > 0), flagged("(lazy)", r.Lazy)))
 	t.add("moved", number(r.Moved))
 	t.add("stayed", number(r.Stayed))
