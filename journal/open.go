@@ -70,6 +70,9 @@ func open(dir string, o Options) (*Store, error) {
 		return nil, fault.Invalid.Errorf("no directory is given for the store")
 	case o.Partitions < 0 || o.Partitions > keys.MaxPartitions:
 		return nil, fault.Invalid.Errorf("a store has 1 to %d partitions, not %d", keys.MaxPartitions, o.Partitions)
+	case exists(o.FS, o.FS.PathJoin(dir, siteDir)) && !HasStore(dir, o.FS):
+		return nil, fault.Conflict.Errorf("%s holds an unfinished copy, import or restore, and no store yet: "+
+			"run that again to its end, or if it is cancelled or not wanted, delete the directory", dir)
 	}
 	s := &Store{guard: &guard{log: o.Logger, failed: make(chan struct{})}, turn: make(chan struct{}, 1)}
 	path, err := s.lock(dir, o)

@@ -14,7 +14,7 @@ import (
 	"github.com/baton/baton/journal/keys"
 )
 
-// siteDir is the folder in which a store is built. Open never looks there.
+// siteDir is the folder in which a store is built. Open refuses a directory that has it and no store.
 const siteDir = "restoring"
 
 // Site is where a restore, an import or a copy builds a store, which then appears in its directory whole or not at all.

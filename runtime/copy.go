@@ -32,7 +32,7 @@ type CopyOptions struct {
 	// Archive, if set, closes the books: each entity's events go to this file, and an Initialized takes their place.
 	Archive string
 	// AcceptLoss lets a Transform go ahead though it has a projection built again that has folded events which are
-	// truncated or archived.
+	// truncated or archived, or though an entity's state stands for such events, which it cannot change.
 	AcceptLoss bool
 	// NoCutOver returns once the new store has caught up. The old one goes on logging its changes, so that
 	// the same Copy without NoCutOver has little left to do.
@@ -74,6 +74,7 @@ func (o CopyOptions) internal() (_ transfer.Options, err error) {
 //
 // After an error or a crash, the same Copy goes on where it stopped. Until then, or until CancelCopy, this store
 // logs its changes. Only a crash within the cut-over leaves it refusing writes meanwhile.
+// A copy that could never finish, as when its transform fails, cancels itself and deletes what it has built.
 func (n *Node) Copy(ctx context.Context, o CopyOptions) (CopyProgress, error) {
 	options, err := o.internal()
 	if err != nil {

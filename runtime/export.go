@@ -43,11 +43,12 @@ type ImportOptions struct {
 	// Partitions is the store's number. Zero keeps an export's, and otherwise takes 16.
 	Partitions int
 	// App and Limits are for events from another event store. An event whose type the app knows is checked, converted
-	// to its codec, and has its personal fields sealed. Any other is stored as it is.
+	// to its codec, and has its personal fields sealed. Any other is stored as it is, but refused in an entity's stream.
+	// An export's events are checked too.
 	App    App
 	Limits Limits
 	// AcceptLoss lets a change of Partitions go ahead though it has a projection built again that has folded events
-	// which are truncated or archived. Node.Copy keeps such rows.
+	// which are truncated or archived. Node.Copy keeps such rows. It also takes an export's events that do not fit App's types.
 	AcceptLoss bool
 	// Preview builds and checks the store, and then deletes it.
 	Preview bool

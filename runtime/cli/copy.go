@@ -12,7 +12,7 @@ import (
 	"github.com/baton/baton/runtime/client"
 )
 
-const acceptLossHelp = "build projections again even if they have folded events that are gone"
+const acceptLossHelp = "go ahead though a projection or a state would lack events, or changes to them"
 
 func (s *session) copyStore() *cobra.Command {
 	cmd := &cobra.Command{
@@ -103,6 +103,9 @@ func (s *session) copyPreview() *cobra.Command {
 			for _, sample := range p.Samples {
 				t.section()
 				t.add(sample.Event.ID, sample.Event.Type, string(sample.Event.Data))
+				if len(sample.Copies) == 0 {
+					t.add("  dropped")
+				}
 				for _, c := range sample.Copies {
 					t.add("  to "+c.Stream.Name+"/"+c.Stream.ID, c.Type, string(c.Data))
 				}
@@ -123,13 +126,16 @@ func (s *session) copyStatus() *cobra.Command {
 }
 
 func (s *session) copyCancel() *cobra.Command {
-	cmd := unhurried(&cobra.Command{
+	cmd := s.destructive(unhurried(&cobra.Command{
 		Use: "cancel", Args: cobra.NoArgs,
 		Short: "End the copy that is under way, so that the store goes on without it", Example: `baton copy cancel --who ops --why "wrong transform"`,
-	})
+	}))
 	var by api.CancelCopy
 	whoAndWhy(cmd, &by.Who, &by.Why)
 	return s.remote(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		if err := s.confirm("This ends the copy, and another must start from the beginning."); err != nil {
+			return err
+		}
 		status, err := c.CancelCopy(ctx, by)
 		if err != nil {
 			return err

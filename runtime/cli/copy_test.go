@@ -24,7 +24,7 @@ func TestAStoreIsCopiedExportedAndImported(t *testing.T) {
 	s.fails(cli.ExitNotFound, "unknown", append(run, "--yes", "--transform", "unknown")...)
 
 	s.shows(`follows the store`, "copy", "run", "first", "--no-cut-over", "--who", "ops", "--why", "a trial")
-	s.shows(`No copy is under way`, "copy", "cancel", "--who", "ops", "--why", "enough")
+	s.shows(`No copy is under way`, "copy", "cancel", "--yes", "--who", "ops", "--why", "enough")
 	s.shows(`(?s)wide has replaced the store.*Books closed +1`, append(run, "--yes")...)
 	assert.FileExists(t, filepath.Join(root, "wide.archive.jsonl"))
 	assert.Contains(t, s.ok("export", "-", "--data", ""), `"data":{"by":2}`)

@@ -102,8 +102,7 @@ func (p *Partition) unpause() {
 func (p *Partition) servePaused() (next int64) {
 	p.unqueue()
 	folding := p.copying.copy.Folding
-	moved := fault.Moved.Errorf("the store takes no writes, because it is cut over to its copy in %s: use that one. "+
-		"If the copy was interrupted, run it again or cancel it", p.copying.copy.To)
+	moved := fault.Moved.Errorf("the store takes no writes, because it is cut over to its copy in %s: use that one", p.copying.copy.To)
 	p.waiting.calls = takeWhile(p.waiting.calls, func() bool { return true }, func(c *Call) {
 		if p.changesNothing(c) || folding && c.Projecting != nil {
 			p.take(c)

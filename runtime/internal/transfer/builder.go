@@ -20,6 +20,7 @@ type builder struct {
 	verbatim bool
 	// scope is nil unless there is a transform.
 	scope       *scope
+	summaries   summaries
 	rememberFor time.Duration
 	projections
 	// books has the entities whose books the copy closes.

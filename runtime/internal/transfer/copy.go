@@ -69,11 +69,10 @@ type copier struct {
 	site *journal.Site
 	// state is the last that the partitions have been told.
 	state *storepb.Copy
-	// refused is set if the copy has failed before any partition heard of it.
-	refused    bool
-	keysCursor string
-	total      int64
-	pause      time.Duration
+	// refused is set if the copy has failed, and no partition knows of it.
+	refused bool
+	total   int64
+	pause   time.Duration
 }
 
 // Copy makes a copy of a live store and cuts over to it, or goes on with the one that an earlier run has left.
@@ -120,6 +119,9 @@ func (c *copier) run(ctx context.Context, first bool) (_ Progress, err error) {
 	} else if err = c.begin(states); err == nil {
 		err = c.follow()
 	}
+	if _, final := errors.AsType[refusal](err); final && !c.refused && !errors.Is(err, fault.TryAgain) {
+		err = c.abandon(err)
+	}
 	return c.progress(), err
 }
 
@@ -132,7 +134,8 @@ func (c *copier) assemble(ctx context.Context, store *journal.Store, job *storep
 	b := newBuilder(t, transformed, c.RememberFor)
 	c.follower, b.acceptLoss, b.codec = &follower{builder: b, doing: StageHistory}, c.AcceptLoss, c.App.Context
 	if c.Transform != nil {
-		c.rewriter = &rewriter{transform: c.Transform, host: &c.App.Host, scope: transformed, counts: job, emit: b.stage}
+		c.rewriter = &rewriter{transform: c.Transform, host: &c.App.Host, scope: transformed, counts: job, emit: b.stage, summaries: c.summaries(c.App)}
+		b.summaries = c.rewriter.summaries
 	} else if !b.verbatim {
 		b.whole = map[uint64]bool{}
 	}
@@ -174,6 +177,20 @@ func (c *copier) open(ctx context.Context, states []*storepb.Copy, first bool) (
 		store, err = journal.Open(c.site.Path(), options)
 	}
 	return store, c.newJob(), err
+}
+
+// refusal is an error that the same copy would meet again.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+// abandon ends a copy that can never finish, so that the old store logs nothing more.
+func (c *copier) abandon(cause error) error {
+	if err := c.end(c.ctx, slices.Repeat([]*storepb.Copy{c.state}, c.Store.Partitions())); err != nil {
+		return errors.Join(cause, fmt.Errorf("the store still logs its changes, so cancel the copy: %w", err))
+	}
+	c.refused = true
+	return errors.Join(cause, c.audit(c.ctx, audited(c.state, "refused")))
 }
 
 func (c *copier) cancelled() error {

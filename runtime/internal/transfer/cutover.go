@@ -72,7 +72,7 @@ func (c *copier) approach() (near bool, _ error) {
 
 // pass brings the new store to the old one's present state, and then runs last, if it is set, on the same views.
 func (c *copier) pass(last func([]journal.View) error) error {
-	err := c.Fabric.ReadAll(c.ctx, func(views []journal.View) error {
+	return c.Fabric.ReadAll(c.ctx, func(views []journal.View) error {
 		c.total = 0
 		for _, v := range views {
 			if s := stateOf(v); s.GetId() != c.state.Id || s.GetPhase() != c.state.Phase {
@@ -90,13 +90,11 @@ func (c *copier) pass(last func([]journal.View) error) error {
 		}
 		return last(views)
 	})
-	if err != nil {
-		return err
-	}
-	// A key is durable before its use, so these are all that the rows need.
-	c.keysCursor, err = c.Keys.Store.Changes(c.ctx, c.keysCursor, func(row *storepb.SubjectKeys) error {
-		return journal.LoadKeys(c.ctx, c.store.Keys(), row)
-	})
+}
+
+// loadKeys comes after the old store's last erasure, so no unfinished copy has a key that a sweep would miss.
+func (c *copier) loadKeys() error {
+	err := c.Keys.Store.Each(c.ctx, func(row *storepb.SubjectKeys) error { return journal.LoadKeys(c.ctx, c.store.Keys(), row) })
 	return cmp.Or(err, c.store.Keys().Sync(c.ctx))
 }
 
@@ -143,8 +141,10 @@ func (c *copier) complete(views []journal.View) error {
 // conclude puts the new store in its place, once the old one is replaced. Nobody can call that off any more.
 func (c *copier) conclude() error {
 	if c.ctx = context.WithoutCancel(c.ctx); !c.job.Done {
-		c.oweSweep()
-		if err := c.seal(&c.App.Host, audited(c.job.Copy, "done"), nanos.Of(c.Clock.Now())); err != nil {
+		now := nanos.Of(c.Clock.Now())
+		if err := cmp.Or(c.loadKeys(), c.invalidateMoved(now)); err != nil {
+			return err
+		} else if err := c.seal(&c.App.Host, audited(c.job.Copy, "done"), now); err != nil {
 			return err
 		}
 	}
@@ -155,18 +155,6 @@ func (c *copier) conclude() error {
 	}
 	c.doing = StageDone
 	return nil
-}
-
-// oweSweep has the new store sweep its keys, if the old one has swept during the copy: the new key store may have
-// got a key before it was destroyed, and kept its bytes.
-func (c *copier) oweSweep() {
-	home := c.parts[keys.Home]
-	for key, d := range journal.Rows[storepb.Document](home, keys.Documents(), journal.Ascending) {
-		if e, began := d.Erasures, c.job.Copy.Began; e.GetSwept() > 0 && e.SweptAt >= began {
-			e.Swept, e.UnsweptSince = 0, began
-			home.Put(key, d)
-		}
-	}
 }
 
 // seal deletes the job's working rows, and ends the new store's audit trail with a record.

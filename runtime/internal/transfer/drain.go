@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/turn"
@@ -71,12 +70,12 @@ func (b *builder) number(piece *storepb.Staged) error {
 	}
 	if from != to {
 		b.renumber(to, 0, &storepb.Renumbered{})
-	} else if j.Numbered == 0 && piece.First > 1 && b.lookUp(from, piece.First-1) == nil {
+	} else if j.Numbered == 0 && piece.First > 1 && b.lookUp(from, piece.First-1) == nil && !b.tangled(from) {
 		j.Numbered = piece.First - 1
 		w.Put(w.Partition().Head(to), &storepb.Head{Base: j.Numbered})
 	}
-	if piece.Parted && journal.Load[storepb.Head](w, w.Partition().Head(to)).GetBase() > 0 {
-		return fault.Conflict.Errorf("the transform moves events out of %q, which is truncated, so they would give a partial state: leave that stream's events where they are", to)
+	if err := b.noteMove(piece); err != nil {
+		return err
 	}
 	first, spans := j.Numbered+1, piece.Spans
 	if from == to && len(spans) == 0 && !piece.Parted && first != piece.First {

@@ -189,7 +189,7 @@ func (f *follower) loggedTurns(v journal.View, s *storepb.CopyJob_Source) error 
 func (f *follower) loggedRows(v journal.View, s *storepb.CopyJob_Source) error {
 	return f.logged(v, &s.RowsLogged, func(c *storepb.Changes_Change) error {
 		if f.changes++; f.rewrites() && strings.HasPrefix(string(c.Key), keys.OpenRepairs().Lo) {
-			return fault.Conflict.Errorf("a repair has changed history that the copy had rewritten already: cancel the copy, and make it again")
+			return refusal{fault.Conflict.Errorf("a repair has changed history that the copy had rewritten already: make the copy again")}
 		}
 		return f.take(row{string(c.Key), c.Value, c.Deleted, !c.Fresh})
 	})

@@ -54,7 +54,7 @@ func (b *builder) boundary(s journal.Stream, seq, base uint64) (uint64, error) {
 		return seq, nil
 	}
 	all, at := work(renumberedRows).stream(s).under(), seq
-	_, tangled := b.work.Get(renumberedKey(s, 0))
+	tangled := b.tangled(s)
 	for key, next := range journal.Rows[storepb.Renumbered](b.work, all.After(renumberedKey(s, seq)), journal.Ascending) {
 		// A record with no row has kept its sequence, or the old store had removed it before the copy came by.
 		if adjacent := keys.LastNumber(key) == seq+1; turn.Stream(next.Stream) != s {
@@ -65,8 +65,8 @@ func (b *builder) boundary(s journal.Stream, seq, base uint64) (uint64, error) {
 		break
 	}
 	if tangled && at != base {
-		return 0, fault.Conflict.Errorf("the stream %q is truncated, and the transform moves events into it or out of it: "+
-			"leave such a stream's events where they are. If it was truncated during the copy, cancel the copy and make it again", s)
+		return 0, refusal{fault.Conflict.Errorf("the stream %q is truncated, and the transform moves events into it or out of it: "+
+			"leave such a stream's events where they are", s)}
 	}
 	return at, nil
 }
@@ -88,9 +88,12 @@ func (b *builder) adaptSnapshot(w *journal.Writer, s journal.Stream, r *row) (ke
 	if seq, err = b.boundary(s, seq, base); err != nil || seq < base {
 		return false, err
 	}
+	if err := b.summaries.check(s, anchorRemedy); err != nil {
+		return false, err
+	}
 	r.key = p.Snapshot(s, seq)
 	for range w.Scan(p.Turns(s).From(p.Turn(s, seq)), journal.Ascending) {
 		return true, nil
 	}
-	return false, cmp.Or(w.Err(), fault.Conflict.Errorf("the transform drops every event that the truncated stream %q has left: keep its last one", s))
+	return false, cmp.Or(w.Err(), error(refusal{fault.Conflict.Errorf("the transform drops every event that the truncated stream %q has left: keep its last one", s)}))
 }

@@ -13,8 +13,10 @@ import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/nanos"
 	"github.com/baton/baton/journal"
+	"github.com/baton/baton/journal/keyring"
 	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/journal/repair"
+	"github.com/baton/baton/messages"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/app"
 	"github.com/baton/baton/runtime/internal/transfer/lines"
@@ -103,6 +105,11 @@ func (o ImportOptions) fill(t *target, file *lines.Reader, line lines.Line) (fou
 	} else if found, err = t.check(); err != nil {
 		return found, err
 	}
+	if _, rows := into.(*rowImporter); rows && !o.AcceptLoss {
+		if err := t.checkPayloads(o.App); err != nil {
+			return found, err
+		}
+	}
 	return found, t.seal(&o.App.Host, repair.Audited{Operator: o.Operator, Operation: "import", Target: o.Dir, Outcome: "done"}, nanos.Of(o.Now))
 }
 
@@ -119,6 +126,38 @@ func (t *target) check() (found verify.Report, err error) {
 		err = fault.Invalid.Errorf("the export's rows disagree with each other, with %d faults in all. The first is in %s", found.Faults, found.Damage[0])
 	}
 	return found, err
+}
+
+// checkPayloads decodes the events whose types the app knows, except those that a repair has put out of use.
+// It comes last, since it needs the keys and the repairs.
+func (t *target) checkPayloads(a *app.App) error {
+	codec := a.Context.WithKeys(keyring.New(t.store.Keys()))
+	return t.store.ReadAll(t.ctx, func(views []journal.View) error {
+		for _, v := range views {
+			marks, stream, mended := newRepairMarks(v), journal.Stream{}, repairs{}
+			for _, turn := range turnsIn(v, v.Partition().AllTurns(), math.MaxUint64) {
+				if turn.Stream != stream {
+					stream, mended = turn.Stream, marks.of(turn.Stream)
+				}
+				if err := cmp.Or(t.ctx.Err(), checkEvents(a, codec, turn, mended)); err != nil {
+					return err
+				}
+			}
+		}
+		return viewError(views)
+	})
+}
+
+func checkEvents(a *app.App, codec *messages.Context, t journal.Turn, mended repairs) error {
+	for i, r := range t.Records {
+		_, amended := mended.amendments[t.First()+journal.Seq(i)]
+		if known := a.Types[r.Type]; known != nil && r.Kind == storepb.Record_EVENT && !amended && !mended.invalidated {
+			if _, err := known.Decode(codec.Bind(journal.Payload(r))); err != nil {
+				return fault.Invalid.Errorf("the event %.600q does not fit the app's type (%s): correct its line, or accept the loss to import it as it is", t.Record(i).ID, err.Error())
+			}
+		}
+	}
+	return nil
 }
 
 // rowImporter takes an export.

@@ -3,6 +3,7 @@ package transfer
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/internal/nanos"
@@ -21,6 +22,8 @@ const (
 	eventLineFactor = 8
 	// maxTails bounds the streams whose ends are kept in memory.
 	maxTails = 32 << 10
+	// maxAhead allows for another store's clock.
+	maxAhead = time.Hour
 )
 
 // eventImporter takes events from another store. Only a node's turn routes an event, so no process sees these.
@@ -74,6 +77,10 @@ func (im *eventImporter) checkEnvelope(e *lines.Event) error {
 		return fault.Invalid.Errorf("only Baton writes the streams named %q: give this one another name", name)
 	case repair.IsStandard(e.Type):
 		return fault.Invalid.Errorf("only a repair writes %s", e.Type)
+	case a.Entities[name] != nil && a.Entities[name].Events[a.Context.Latest(e.Type)] == nil:
+		return fault.Invalid.Errorf("the entity %s has no rule for the event %s: correct the type, or add a rule or an upcast", name, e.Type)
+	case e.Timed && e.Turn.Time > nanos.Add(im.now, maxAhead):
+		return fault.Invalid.Errorf("its time, %s, is in the future, and every later event of the stream would get it", nanos.Time(e.Turn.Time).Format(time.RFC3339))
 	}
 	return nil
 }

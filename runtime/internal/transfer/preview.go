@@ -47,6 +47,7 @@ func PreviewCopy(ctx context.Context, e *engine.Engine, o Options) (Preview, err
 	}
 	p := &previewer{Options: o, ctx: ctx}
 	p.rewriter = rewriter{transform: o.Transform, host: &e.App.Host, scope: &scope{}, counts: &storepb.CopyJob{}, emit: p.written, differs: p.sample}
+	p.rewriter.summaries = o.summaries(e.App)
 	err := e.Fabric.ReadAll(ctx, func(views []journal.View) error {
 		p.scope.learn(views[keys.Home])
 		for _, v := range views {

@@ -57,8 +57,8 @@ func (p projections) checkLoss(c *storepb.Catalog, losses map[string]*storepb.Lo
 		for name, loss := range losses {
 			if !p.acceptLoss && !g.Building() && !p.whole[g.Number] && folds(name) &&
 				(g.Number <= loss.Truncated || g.Number <= loss.Closed && !folds(repair.InitializedType)) {
-				return fault.Truncated.Errorf("the new store would build %s again, without the events of type %s that have been truncated or archived: "+
-					"accept the loss, or retire the projection", g.Name, name)
+				return refusal{fault.Truncated.Errorf("the new store would build %s again, without the events of type %s that have been truncated or archived: "+
+					"accept the loss, or retire the projection", g.Name, name)}
 			}
 		}
 	}

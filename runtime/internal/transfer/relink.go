@@ -17,13 +17,19 @@ func renumberedKey(s journal.Stream, seq uint64) string {
 	return string(work(renumberedRows).stream(s).number(seq))
 }
 
-// renumber records a record's new address. Sequence zero says that the stream takes in events of others.
+// renumber records a record's new address. Sequence zero says that the stream takes in events of others, or gives them some.
 func (b *builder) renumber(s journal.Stream, seq uint64, to *storepb.Renumbered) {
 	if at, found := slices.BinarySearch(b.job.Renumbered, s.Name); !found {
 		b.job.Renumbered = slices.Insert(b.job.Renumbered, at, s.Name)
 	}
 	b.work.Put(renumberedKey(s, seq), to)
 	b.relinked.old = ""
+}
+
+// tangled reports whether events have moved into a stream or out of it.
+func (b *builder) tangled(s journal.Stream) bool {
+	_, found := b.work.Get(renumberedKey(s, 0))
+	return found
 }
 
 func (b *builder) mayBeRenumbered(name string) bool {

@@ -20,6 +20,7 @@ type rewriter struct {
 	transform *repair.Transform
 	host      *machine.Host
 	scope     *scope
+	summaries summaries
 	// counts has the tallies of events that are read, changed, dropped and moved.
 	counts *storepb.CopyJob
 	emit   func(of journal.Turn, piece *storepb.Staged)
@@ -29,6 +30,8 @@ type rewriter struct {
 	stream  journal.Stream
 	repairs repairs
 	run     *repair.Run
+	// rooted is set if the stream is truncated or starts afresh, and parted if events have left it.
+	rooted, parted bool
 	// waiting is the turn of the event that the run holds back for a merge, or nil.
 	waiting *draft
 }
@@ -42,6 +45,7 @@ type draft struct {
 // begin starts on a stream. The one before must be flushed.
 func (r *rewriter) begin(s journal.Stream, repairs repairs) {
 	r.stream, r.repairs, r.run = s, repairs, r.transform.Start(r.host.Encode)
+	r.rooted, r.parted = false, false
 }
 
 func (r *rewriter) take(t journal.Turn) error {
@@ -54,7 +58,7 @@ func (r *rewriter) take(t journal.Turn) error {
 	for i := range t.Records {
 		copies, err := r.copiesOf(t.Record(i))
 		if err != nil {
-			return err
+			return refusal{err}
 		}
 		r.file(copies, d)
 	}
@@ -71,11 +75,18 @@ func (r *rewriter) take(t journal.Turn) error {
 
 // copiesOf gives the transform an event as its corrections have left it, and keeps Baton's own events from it.
 func (r *rewriter) copiesOf(event journal.Record) ([]journal.Record, error) {
+	if r.rooted = r.rooted || startsAfresh(event.Type); r.rooted && r.parted {
+		return nil, errRooted(event.Stream)
+	}
 	switch {
+	case event.Type == repair.InitializedType && r.summaries.ruled:
 	case event.Type == repair.CorrectedType || event.Type == repair.CancelledType:
 		return nil, nil
 	case repair.IsStandard(event.Type):
 		copies, err := r.run.Flush()
+		if err == nil && event.Type == repair.InitializedType {
+			err = r.summaries.check(event.Stream, initializedRemedy)
+		}
 		return append(copies, event), err
 	}
 	if right, amended := r.repairs.amendments[event.Seq]; amended && right == nil {
@@ -107,7 +118,10 @@ func (r *rewriter) flush() error {
 	copies, err := r.run.Flush()
 	r.file(copies, nil)
 	r.waiting = nil
-	return cmp.Or(err, r.cut(d))
+	if err != nil {
+		return refusal{err}
+	}
+	return r.cut(d)
 }
 
 // cut emits a draft's pieces. Its own stream always gets one, which accounts for the events that are dropped.
@@ -134,7 +148,9 @@ func (r *rewriter) cut(d *draft) error {
 			at := slices.IndexFunc(pieces, func(p *storepb.Staged) bool { return turn.Stream(p.To) == c.Stream })
 			if at < 0 {
 				if err := r.checkTarget(c); err != nil {
-					return err
+					return refusal{err}
+				} else if r.parted = true; r.rooted {
+					return errRooted(d.Stream)
 				}
 				at, pieces, own.Parted = len(pieces), append(pieces, r.piece(d, c.Stream)), true
 			}
@@ -205,6 +221,21 @@ func (r *rewriter) takeLive(t journal.Turn) error {
 	return cmp.Or(r.take(t), r.flush())
 }
 
+// checkBase looks at what stands for the events before a stream's first turn.
+func (r *rewriter) checkBase(v journal.View, first journal.Turn) error {
+	s := first.Stream
+	if first.First() == 1 || !r.scope.covers(s.Name) || r.repairs.invalidated {
+		return nil
+	}
+	r.rooted = journal.Load[storepb.Head](v, v.Partition().Head(s)).GetBase() > 0
+	for snapshot := range journal.Snapshots(v, s) {
+		if snapshot.Anchor {
+			return r.summaries.check(s, anchorRemedy)
+		}
+	}
+	return nil
+}
+
 // history takes turns of a view, stream by stream. It calls between before each, and whole
 // says whether every turn before that key has been emitted.
 func (r *rewriter) history(v journal.View, turns iter.Seq2[string, journal.Turn], between func(key string, whole bool) error) error {
@@ -217,6 +248,8 @@ func (r *rewriter) history(v journal.View, turns iter.Seq2[string, journal.Turn]
 			}
 			if r.begin(t.Stream, marks.of(t.Stream)); v.Err() != nil {
 				return v.Err()
+			} else if err := r.checkBase(v, t); err != nil {
+				return err
 			}
 		}
 		if err := between(key, r.waiting == nil); err != nil {

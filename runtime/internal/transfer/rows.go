@@ -138,7 +138,7 @@ func (b *builder) adapt(w *journal.Writer, k table.Key, r *row) (keep bool, err 
 		return !b.renumbered(k.Stream()), nil
 	case 'V':
 		if b.renumbered(k.Stream()) {
-			return false, fault.Conflict.Errorf("the transform moves events into %q, which is invalidated", k.Stream())
+			return false, refusal{fault.Conflict.Errorf("the transform moves events into %q, which is invalidated", k.Stream())}
 		}
 	}
 	return true, nil

@@ -24,6 +24,8 @@ const (
 	stagedRows     = 's'
 	renumberedRows = 'r'
 	landmarkRows   = 'l'
+	heirRows       = 'h'
+	originRows     = 'o'
 	tallyRows      = 't'
 )
 

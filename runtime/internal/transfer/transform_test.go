@@ -123,10 +123,11 @@ func TestStreamsAreMergedByTimeAndSplit(t *testing.T) {
 	})), func() { w.send(old, "b", deposit{[]int{6}}) })
 
 	assert.Equal(t, []int{1, 2, 3, 4, 5, 6}, w.cents(n, "a"))
-	assert.Empty(t, w.cents(n, "b"))
+	assert.Equal(t, repair.InvalidatedType, w.records(n, "account", "b")[0].Type)
 	assert.Equal(t, []string{`1 t.Noted {"Text":"mine"}`}, w.history(n, "notes", "a"))
 	assert.EqualValues(t, 3, w.send(n, "a", deposit{[]int{3}}, runtime.IdempotencyKey("k-2")).Seq, "the key has moved with its event")
-	assert.EqualValues(t, 1, w.send(n, "b", deposit{[]int{9}}).Seq)
+	_, err := n.Send(w.ctx, "b", deposit{[]int{9}})
+	assert.ErrorIs(t, err, repair.ErrInvalidated)
 	w.pass(n, 8*24*time.Hour)
 	assert.NotContains(t, w.export(n), `"key":"k-`)
 }
@@ -162,7 +163,6 @@ func TestATruncatedStreamKeepsItsState(t *testing.T) {
 	moving.AcceptLoss = true
 	_, err = old.Copy(w.ctx, moving)
 	require.ErrorContains(t, err, `moves events out of "account/before", which is truncated`)
-	require.NoError(t, old.CancelCopy(w.ctx, operator))
 
 	o.AcceptLoss = true
 	n := w.inTwoRuns(old, o, func() { require.NoError(t, old.Truncate(w.ctx, account.Stream("during"), 6)) })
@@ -228,7 +228,8 @@ func TestATransformThatCannotBeRightStopsTheCopy(t *testing.T) {
 		o.NoCutOver = false
 		_, err := old.Copy(w.ctx, o)
 		assert.ErrorContains(t, err, want)
-		assert.False(t, journal.HasStore("new", w.fs))
+		assert.NotContains(t, must(w.fs.List("")), "new")
+		assert.Equal(t, runtime.CopyNone, must(old.CopyStatus(w.ctx)).Phase)
 		w.send(old, "a", note{})
 	}
 }

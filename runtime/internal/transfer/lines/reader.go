@@ -141,6 +141,8 @@ func (r *Reader) parse(text []byte) (line Line, err error) {
 	switch {
 	case r.ended:
 		return line, errors.New("it comes after the end of the export")
+	case m.left["baton_archive"] != nil || m.left["baton_archives"] != nil:
+		return line, errors.New("this is an archive of closed books, which makes no store: read it with repair.ReadArchive or repair.ReadStoreArchive")
 	case m.left["baton"] != nil && r.taken == 1:
 		line.Header = r.parseHeader(m)
 	case r.header == nil && (m.left["row"] != nil || m.left["baton"] != nil):
