@@ -53,7 +53,8 @@ type CopyOptions struct {
 type CopyProgress = transfer.Progress
 
 // CopyPreview is the CopyProgress that a copy would end with, and in Samples, the first 20 events that its
-// transform does not leave as they are. Each has the Event and its Copies.
+// transform does not leave as they are. Each has the Event and its Copies. With an Archive, Strands names the
+// projections whose later rebuild would miss the archived events.
 type CopyPreview = transfer.Preview
 
 func (o CopyOptions) internal() (_ transfer.Options, err error) {

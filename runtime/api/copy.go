@@ -42,6 +42,8 @@ type CopyProgress struct {
 type CopyPreview struct {
 	CopyProgress
 	Samples []CopySample `json:"samples"`
+	// Strands names the projections whose later rebuild would miss the archived events.
+	Strands []string `json:"strands,omitempty"`
 }
 
 // CopySample is an event that the transform does not leave as it is. Each copy has its new stream, and the event's ID.

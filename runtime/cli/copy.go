@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -100,6 +101,9 @@ func (s *session) copyPreview() *cobra.Command {
 		}
 		return show(s, preview, func(t *table, p api.CopyPreview) {
 			describeCopyProgress(t, p.CopyProgress)
+			if len(p.Strands) > 0 {
+				t.add("A later rebuild lacks the archived events", strings.Join(p.Strands, ", "))
+			}
 			for _, sample := range p.Samples {
 				t.section()
 				t.add(sample.Event.ID, sample.Event.Type, string(sample.Event.Data))

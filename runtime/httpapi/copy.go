@@ -84,7 +84,7 @@ func (h *Handler) previewCopy(q *request, in api.CopyPlan) (out api.CopyPreview,
 	ctx, done := q.untilDrained()
 	defer done()
 	preview, err := h.node.PreviewCopy(ctx, o)
-	out.CopyProgress = copyProgressOf(preview.Progress)
+	out.CopyProgress, out.Strands = copyProgressOf(preview.Progress), preview.Strands
 	for _, s := range preview.Samples {
 		out.Samples = append(out.Samples, api.CopySample{Event: wire.Record(s.Event), Copies: each(s.Copies, wire.Record)})
 	}

@@ -55,8 +55,8 @@ func Irreplaceable(e *engine.Engine, read func(keys.Partition, func(journal.View
 	for _, p := range e.Store.AllPartitions() {
 		err := read(p, func(v journal.View) error {
 			for key, loss := range journal.Rows[storepb.Loss](v, p.Losses(), journal.Ascending) {
-				for g := range affected(e.App, state, []string{p.Losses().Rest(key).Text()}) {
-					if !g.Building() && (g.Number <= loss.Truncated || g.Number <= loss.Closed && !folds(e.App, g, repair.InitializedType)) {
+				for g := range catalog.Generations(state.Catalog()) {
+					if Lacks(e.App, g, p.Losses().Rest(key).Text(), loss) {
 						all = append(all, g)
 					}
 				}
@@ -68,4 +68,10 @@ func Irreplaceable(e *engine.Engine, read func(keys.Partition, func(journal.View
 		}
 	}
 	return all, nil
+}
+
+// Lacks reports whether a rebuild would miss events of a type that a generation has folded, after a loss of some.
+func Lacks(a *app.App, g catalog.Fed, eventType string, loss *storepb.Loss) bool {
+	return !g.Building() && folds(a, g, eventType) &&
+		(g.Number <= loss.Truncated || g.Number <= loss.Closed && !folds(a, g, repair.InitializedType))
 }

@@ -132,7 +132,7 @@ func (c *copier) assemble(ctx context.Context, store *journal.Store, job *storep
 		transformed = &scope{}
 	}
 	b := newBuilder(t, transformed, c.RememberFor)
-	c.follower, b.acceptLoss, b.codec = &follower{builder: b, doing: StageHistory}, c.AcceptLoss, c.App.Context
+	c.follower, b.acceptLoss, b.app = &follower{builder: b, doing: StageHistory}, c.AcceptLoss, c.App
 	if c.Transform != nil {
 		c.rewriter = &rewriter{transform: c.Transform, host: &c.App.Host, scope: transformed, counts: job, emit: b.stage, summaries: c.summaries(c.App)}
 		b.summaries = c.rewriter.summaries

@@ -85,7 +85,7 @@ func (o ImportOptions) fill(t *target, file *lines.Reader, line lines.Line) (fou
 	if line.Header == nil {
 		into = newEventImporter(t, o)
 	} else {
-		into = newRowImporter(t, line.Header, projections{acceptLoss: o.AcceptLoss, codec: o.App.Context})
+		into = newRowImporter(t, line.Header, projections{acceptLoss: o.AcceptLoss, app: o.App})
 	}
 	for ; err == nil; line, err = file.Next() {
 		if err := into.take(line); err != nil && (t.ctx.Err() != nil || t.store.Err() != nil) {

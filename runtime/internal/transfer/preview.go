@@ -23,6 +23,7 @@ const (
 type Preview struct {
 	Progress
 	Samples []Sample
+	Strands []string
 }
 
 // Sample is an event that a transform does not leave as it is, with what it makes of it.
@@ -62,7 +63,11 @@ func PreviewCopy(ctx context.Context, e *engine.Engine, o Options) (Preview, err
 		}
 		return nil
 	})
-	return Preview{progressOf(p.counts, StageDone, p.total), p.samples}, err
+	preview := Preview{Progress: progressOf(p.counts, StageDone, p.total), Samples: p.samples}
+	if o.Archive != "" {
+		preview.Strands = stranded(e.App, e.Catalog.Load().Catalog())
+	}
+	return preview, err
 }
 
 func (p *previewer) partition(v journal.View) error {

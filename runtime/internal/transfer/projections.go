@@ -3,16 +3,16 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/journal/keys"
-	"github.com/baton/baton/journal/repair"
-	"github.com/baton/baton/messages"
 	"github.com/baton/baton/messages/storepb"
+	"github.com/baton/baton/runtime/internal/app"
 	"github.com/baton/baton/runtime/internal/catalog"
+	"github.com/baton/baton/runtime/internal/mend"
+	"github.com/baton/baton/runtime/internal/repairer"
 )
 
 // A projection's cursors and marks are positions in the old feeds. So under a new feed its rows can be kept only if
@@ -26,7 +26,7 @@ type projections struct {
 	// whole has the generations whose rows have every event, and are kept. It is nil if no rows are copied.
 	whole      map[uint64]bool
 	acceptLoss bool
-	codec      *messages.Context
+	app        *app.App
 }
 
 // awaitProjections returns when the rows that serve have every event that the old store has now.
@@ -51,12 +51,8 @@ func (c *copier) awaitProjections(ctx context.Context) (whole map[uint64]bool, _
 // checkLoss returns an error if a projection that will be built again has folded events that are gone.
 func (p projections) checkLoss(c *storepb.Catalog, losses map[string]*storepb.Loss) error {
 	for g := range catalog.Generations(c) {
-		folds := func(name string) bool {
-			return slices.ContainsFunc(g.Version.Events, func(e string) bool { return p.codec.Latest(e) == p.codec.Latest(name) })
-		}
 		for name, loss := range losses {
-			if !p.acceptLoss && !g.Building() && !p.whole[g.Number] && folds(name) &&
-				(g.Number <= loss.Truncated || g.Number <= loss.Closed && !folds(repair.InitializedType)) {
+			if !p.acceptLoss && !p.whole[g.Number] && repairer.Lacks(p.app, g, name, loss) {
 				return refusal{fault.Truncated.Errorf("the new store would build %s again, without the events of type %s that have been truncated or archived: "+
 					"accept the loss, or retire the projection", g.Name, name)}
 			}
@@ -124,4 +120,16 @@ func (b *builder) finishProjections(c *storepb.Catalog, old gathered) error {
 		}
 	}
 	return nil
+}
+
+// stranded names the projections whose later rebuild would miss the events that closing the books archives.
+func stranded(a *app.App, c *storepb.Catalog) (names []string) {
+	for name, loss := range lossByClosing(a, c) {
+		for g := range catalog.Generations(c) {
+			if repairer.Lacks(a, g, name, loss) {
+				names = mend.Union(names, g.Name.String())
+			}
+		}
+	}
+	return names
 }

@@ -37,6 +37,7 @@ func TestAnUnfinishedCopyDoesNotOpenAndHasNoKeys(t *testing.T) {
 func TestMovedStreamsForwardCommands(t *testing.T) {
 	for _, prefix := range []string{"eu-", "european-"} {
 		w := newWorld(t)
+		w.bankUp = true
 		old := w.open("old")
 		require.NoError(t, old.Promote(w.ctx, orderV1))
 		w.send(old, "bank", deposit{[]int{10}})
@@ -60,6 +61,7 @@ func TestAStateInPlaceOfEventsIsNotPassedOver(t *testing.T) {
 		if closed {
 			o := w.options(0)
 			o.Dir, o.Archive = "closed", "archive"
+			assert.Len(t, must(old.PreviewCopy(w.ctx, o)).Strands, 1)
 			w.copy(old, o)
 			old = w.open("closed")
 		}

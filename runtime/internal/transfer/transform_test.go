@@ -228,7 +228,7 @@ func TestATransformThatCannotBeRightStopsTheCopy(t *testing.T) {
 		o.NoCutOver = false
 		_, err := old.Copy(w.ctx, o)
 		assert.ErrorContains(t, err, want)
-		assert.NotContains(t, must(w.fs.List("")), "new")
+		assert.False(t, journal.HasStore("new", w.fs) || journal.HasStore("new/restoring", w.fs))
 		assert.Equal(t, runtime.CopyNone, must(old.CopyStatus(w.ctx)).Phase)
 		w.send(old, "a", note{})
 	}
