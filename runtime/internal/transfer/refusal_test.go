@@ -79,9 +79,9 @@ func TestAStateInPlaceOfEventsIsNotPassedOver(t *testing.T) {
 		if !closed {
 			continue
 		}
-		o = w.transforming(0, inCents, repair.Map(func(e repair.Initialized) repair.Initialized {
-			e.State.JSON = []byte(`{"Cents":300}`)
-			return e
+		o = w.transforming(0, inCents, repair.MapState("account", func(b balance) balance {
+			b.Cents *= 100
+			return b
 		}))
 		must(old.PreviewCopy(w.ctx, o))
 		o.AcceptLoss = true // For the projection.

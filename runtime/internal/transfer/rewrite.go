@@ -79,7 +79,7 @@ func (r *rewriter) copiesOf(event journal.Record) ([]journal.Record, error) {
 		return nil, errRooted(event.Stream)
 	}
 	switch {
-	case event.Type == repair.InitializedType && r.summaries.ruled:
+	case event.Type == repair.InitializedType && r.transform.TakesState(event.Stream.Name):
 	case event.Type == repair.CorrectedType || event.Type == repair.CancelledType:
 		return nil, nil
 	case repair.IsStandard(event.Type):

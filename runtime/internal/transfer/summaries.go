@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	anchorRemedy      = "close its books, and give the transform a rule for " + repair.InitializedType
-	initializedRemedy = "give the transform a rule for " + repair.InitializedType
+	anchorRemedy      = "close its books, and give the transform a repair.MapState"
+	initializedRemedy = "give the transform a repair.MapState"
 )
 
 // summaries guards the states that stand for events: an Initialized, and a truncation's snapshot. Nothing records
@@ -17,8 +17,6 @@ const (
 type summaries struct {
 	// changed has, by the names of entities, one of their events that the transform has a rule for.
 	changed map[string]string
-	// ruled is set if the transform has a rule for Initialized.
-	ruled bool
 }
 
 func (o Options) summaries(a *app.App) summaries {
@@ -27,7 +25,6 @@ func (o Options) summaries(a *app.App) summaries {
 		return s
 	}
 	for _, t := range o.Transform.Types() {
-		s.ruled = s.ruled || t.Name == repair.InitializedType
 		for name, def := range a.Entities {
 			if !o.AcceptLoss && !repair.IsStandard(t.Name) && def.Events[a.Context.Latest(t.Name)] != nil {
 				s.changed[name] = t.Name
