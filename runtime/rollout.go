@@ -258,7 +258,7 @@ func (r *Rollout) quiesce(ctx context.Context) error {
 	})
 }
 
-// Rollback stops the rollout, and starts one that moves back every instance whose latest handoff was its own.
+// Rollback stops the rollout, and starts one that moves back every instance that is where it left it.
 //
 // An instance that has taken no step since, and whose adopt had no outputs, gets its old state back exactly.
 // Any other needs a plan in the app that leads back. One that can do neither stays whole where it is, and Stayed lists it.

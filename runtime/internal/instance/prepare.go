@@ -35,6 +35,13 @@ func (h *Handoff) Claims() (claims []machine.Item) {
 	return claims
 }
 
+// unwinds reports whether an instance is where the rollout that r rolls back has left it: that moved it last,
+// or a rollback has since undone a move onward.
+func unwinds(state *catalog.State, r *storepb.Rollout, movedBy string) bool {
+	last := state.Rollout(movedBy)
+	return movedBy == r.Undoes || last.GetUndoes() != "" && catalog.Version(last.From) != catalog.Version(r.To)
+}
+
 // Prepare works out what a rollout's handoff would do, and changes nothing. An error is why the instance stays.
 // A preview is this with the commit left out.
 func (s Stored) Prepare(node *turn.Node, r *storepb.Rollout, now int64) (*Handoff, error) {
@@ -48,11 +55,11 @@ func (s Stored) Prepare(node *turn.Node, r *storepb.Rollout, now int64) (*Handof
 		return nil, errors.New("the run that was moved has ended")
 	case s.Version() != from:
 		return nil, fmt.Errorf("it is on %s, not %s", machine.Label(s.Version()), machine.Label(from))
-	case r.Undoes != "" && s.Head.Takeover.GetMovedBy() != r.Undoes:
+	case r.Undoes != "" && !unwinds(node.Catalog.Load(), r, s.Head.Takeover.GetMovedBy()):
 		return nil, fmt.Errorf("%s has moved it since", s.Head.Takeover.GetMovedBy())
 	}
 	t, plan := s.Head.Takeover, node.App.Plans[[2]keys.Version{from, to}]
-	reversible := r.Undoes != "" && t.GetReversible()
+	reversible := r.Undoes != "" && t.GetMovedBy() == r.Undoes && t.GetReversible()
 	if reversible && t.Reshaped == node.Catalog.Load().Deployed(r.Family, to).GetReshaped() {
 		return s.restore(node.App.Context, node.App.Version(to), machine.Label(to))
 	}

@@ -130,6 +130,16 @@ func (both) TestARepeatedRollbackLeavesANewerRolloutAlone(t suite.T) {
 	w.Equal([]string{"a"}, w.live(2))
 }
 
+func (both) TestTwoRolloutsUnwindByTwoRollbacks(t suite.T) {
+	onward := takeover.Define(v2, v3, keep)
+	w := open(t, v1, v2, v3, up, down, onward)
+	w.publish(Begin{ID: "a"})
+	first := w.rollout(up, everyone)
+	w.done(w.rollback(w.rollout(onward, everyone)), 1, 0)
+	w.done(w.rollback(first), 1, 0)
+	w.on("a", 1, runtime.Running)
+}
+
 func (both) TestRollbackLeavesACyclicInstancesNextRunAlone(t suite.T) {
 	w := open(t, v1.Cyclic(), v2.Cyclic(), up, down)
 	w.publish(Begin{ID: "a"})
