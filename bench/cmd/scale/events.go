@@ -91,7 +91,7 @@ func build(ctx context.Context, node *runtime.Node, v *projection.View[sales], e
 	if folded != events {
 		return fmt.Errorf("wrong result: %s has folded %d events of %d", v.Describe(), folded, events)
 	}
-	show(fmt.Sprintf("%d events into %d rows %s", events, rows, v.Name()), "%d a second, at most %d MiB", perSecond(events, took), mib)
+	show(fmt.Sprintf("%d events into %d rows %s", events, rows, v.Name()), "%d a second; peak MiB in each quarter %v", perSecond(events, took), mib)
 	return nil
 }
 

@@ -16,23 +16,29 @@ func memory(line string) int {
 	return kib >> 10
 }
 
-// watchMemory samples the resident memory until the function that it returns is called, which gives the most in MiB.
-func watchMemory() (peak func() int) {
-	stop, most := make(chan struct{}), make(chan int)
+// watchMemory samples the resident memory until the function that it returns is called, which gives the most MiB
+// in each quarter of that time.
+func watchMemory() (peaks func() [4]int) {
+	stop, sampled := make(chan struct{}), make(chan []int)
 	go func() {
-		for mib := 0; ; {
-			mib = max(mib, memory("VmRSS"))
+		for samples := []int(nil); ; {
+			samples = append(samples, memory("VmRSS"))
 			select {
 			case <-time.After(20 * time.Millisecond):
 			case <-stop:
-				most <- mib
+				sampled <- samples
 				return
 			}
 		}
 	}()
-	return func() int {
+	return func() (most [4]int) {
 		close(stop)
-		return <-most
+		samples := <-sampled
+		for i, mib := range samples {
+			quarter := 4 * i / len(samples)
+			most[quarter] = max(most[quarter], mib)
+		}
+		return most
 	}
 }
 
