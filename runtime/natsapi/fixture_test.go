@@ -127,7 +127,7 @@ func found(dir string) error {
 		if err != nil {
 			return err
 		}
-		defer reservation.Close() // The nodes listen by then.
+		defer reservation.Close() //nolint:errcheck // The nodes listen by then.
 		addresses = append(addresses, address)
 	}
 	var opening sync.WaitGroup

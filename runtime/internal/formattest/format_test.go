@@ -59,7 +59,7 @@ func finish(t *testing.T, dir, callKey string) {
 	clock, answer := runtime.NewManualClock(epoch()), func(_ context.Context, a process.Attempt, _ string) (string, error) { return a.IdempotencyKey, nil }
 	node, err := runtime.Open(ctx, app(true), runtime.Config{Dir: dir, Clock: clock, Calls: []process.Binding{notify.Bind(answer), charge.Bind(answer)}})
 	require.NoError(t, err)
-	defer node.Close()
+	defer func() { require.NoError(t, node.Close()) }()
 	checkHistory(ctx, t, node)
 
 	instance := func(id string) journal.Stream { return journal.Stream{Name: "job", ID: id} }
@@ -85,8 +85,8 @@ func finish(t *testing.T, dir, callKey string) {
 	finished, err := sums.Get(ctx, node, "finished")
 	require.NoError(t, err)
 	require.Equal(t, []int{2, 8}, []int{moved.Version, int(finished)})
-	for p := range node.Problems(ctx) {
-		t.Errorf("a problem is left: %+v", p)
+	for p, err := range node.Problems(ctx) {
+		t.Errorf("a problem is left: %+v, %v", p, err)
 	}
 	require.NoError(t, node.Close())
 	_, err = runtime.Verify(ctx, dir, runtime.VerifyOptions{})

@@ -74,7 +74,8 @@ func (l *life) freeze() {
 }
 
 func (l *life) jumpClock() {
-	l.skew += pick[time.Duration](l.world, -1, 1, 1) * l.span(pick(l.world, time.Second, 20*time.Second, time.Hour))
+	jump := l.span(pick(l.world, time.Second, 20*time.Second, time.Hour))
+	l.skew += pick(l.world, -jump, jump, jump)
 	l.furthest = max(l.furthest, l.skew)
 	l.tell("the clock of %s is off by %v", l.name, l.skew)
 }

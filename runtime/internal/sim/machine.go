@@ -83,7 +83,7 @@ func (l *life) run() {
 			err = node.Err()
 		case <-l.over.Done():
 		}
-		defer node.Close()
+		defer node.Close() //nolint:errcheck // Its process has ended.
 	}
 	if explained := l.over.Err() != nil || l.stopping || l.diskFails || node == nil && l.wire.Faulty; !explained {
 		l.failf("%s has failed with no fault to explain it: %w", l.name, err)

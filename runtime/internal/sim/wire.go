@@ -158,7 +158,7 @@ func (w *Wire) fate(weather *Weather, line []byte) (arrival time.Time, copies in
 }
 
 func deliver(queue <-chan parcel, to net.Conn) {
-	defer to.Close()
+	defer to.Close() //nolint:errcheck // A pipe's Close cannot fail.
 	for p := range queue {
 		time.Sleep(time.Until(p.at))
 		_, _ = to.Write(p.data) // Once the far end is closed, the rest is lost.
