@@ -174,7 +174,8 @@ func TestACrashLeavesAWholeStoreOrNone(t *testing.T) {
 	require.Equal(t, want, got)
 	repeated := 0
 	for files := range crashes {
-		if got, err = restoredRows(t, "/data", files); errors.Is(err, fault.NotFound) {
+		if got, err = restoredRows(t, "/data", files); !journal.HasStore("/data", files) {
+			require.True(t, errors.Is(err, fault.NotFound) || errors.Is(err, fault.Conflict), "an unfinished restore was read: %v", err)
 			repeated++
 			require.NoError(t, journal.Restore(t.Context(), bytes.NewReader(backup), "/data", files))
 			got, err = restoredRows(t, "/data", files)

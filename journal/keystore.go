@@ -24,9 +24,6 @@ type Keys interface {
 	Sync(ctx context.Context) error
 	// Each visits every row that was there when it began. A row that changes meanwhile may come twice.
 	Each(ctx context.Context, visit func(*storepb.SubjectKeys) error) error
-	// Changes is Each for at least the rows that were written since it returned the cursor.
-	// With a cursor that is empty or no longer known, that is every row.
-	Changes(ctx context.Context, cursor string, visit func(*storepb.SubjectKeys) error) (next string, err error)
 	// Sweep copies the rows to a fresh store and removes the old one, with whatever that has kept of keys
 	// that were destroyed before Sweep began. It tells progress how many rows it has copied.
 	Sweep(ctx context.Context, progress func(rows int)) error

@@ -33,9 +33,6 @@ type LocalKeys struct {
 	waiting map[string]*storepb.SubjectKeys
 	// stored has, during a sweep, the rows that have reached current since the sweep began.
 	stored map[string]*storepb.SubjectKeys
-	// changed has the subjects that were written since Changes returned cursor. It is nil while nobody follows.
-	changed map[string]bool
-	cursor  string
 }
 
 // Keys returns the store's keys. A cluster's member has them only until it has given them to the cluster.
@@ -76,7 +73,6 @@ func (k *LocalKeys) Update(ctx context.Context, subject string, change func(*sto
 	if err == nil {
 		if changed := change(row); changed != nil {
 			row, k.waiting[subject] = changed, changed
-			k.noteChange(subject)
 		}
 	}
 	crowded := len(k.waiting) > keyPage

@@ -62,6 +62,26 @@ func (both) TestAnAppendThatIsHeldUpIsNotPassedOver(t suite.T) {
 	f.Equal(live, f.row(v, "food"))
 }
 
+func (both) TestAVersionThatIsBuildingSaysSoWhileTheOldOneServes(t suite.T) {
+	f, v1, v2, held := prepare(t), byTag(1), byTag(2), make(chan func(), 1)
+	slow := keys.PartitionOf("slow", f.config.Partitions)
+	f.NotEqual(keys.Home, slow)
+	f.NotEqual(keys.PartitionOf("fast", f.config.Partitions), slow)
+	f.config.Wiring.Log = func(log commit.Log) commit.Log { return holding{log, slow.Row(3, "slow"), held} } // In the third generation.
+	f.deploy(account(), v1, v2)
+	f.row(v1, "fast", f.submit(entry("a", "slow", 1), entry("a", "fast", 1))...)
+	f.NoError(errors.Join(f.SwitchProjection(f.ctx, "by-tag", 1), f.RetireProjection(f.ctx, "by-tag", 2), f.RebuildProjection(f.ctx, "by-tag", 2)))
+
+	release := <-held
+	_, err := v2.Get(f.ctx, f.Node, "fast")
+	f.ErrorIs(err, projection.ErrBuilding)
+	f.ErrorIs(f.SwitchProjection(f.ctx, "by-tag", 2), projection.ErrBuilding)
+	f.Equal(1, f.row(v1, "fast").Total)
+	release()
+	f.built(v2)
+	f.Equal(1, f.row(v2, "slow").Total)
+}
+
 // Shipped is what the orders below end with.
 type Shipped struct{ Order string }
 

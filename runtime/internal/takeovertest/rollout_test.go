@@ -44,7 +44,9 @@ func (both) TestAPercentageIsStableAndWidens(t suite.T) {
 	r := w.rollout(up, takeover.Options{Percent: 10})
 	canary := w.live(2)
 	w.InDelta(40, len(canary), 20)
-	w.done(w.rollout(up, takeover.Options{Percent: 10}), 0, 0)
+	again := w.rollout(up, takeover.Options{Percent: 10})
+	w.done(again, 0, 0)
+	w.NoError(again.Stop(w.ctx))
 
 	w.done(w.rollback(r), len(canary), 0)
 	r = w.rollout(up, takeover.Options{Percent: 10})

@@ -70,15 +70,15 @@ func (f *fixture) destroy(s *jetkeys.Store, subject string) {
 }
 
 // changes says of each row that is visited whether its key is live.
-func (f *fixture) changes(s *jetkeys.Store, cursor string) (live map[string]bool, next string) {
+func (f *fixture) live(s *jetkeys.Store) (live map[string]bool) {
 	live = map[string]bool{}
-	next, err := s.Changes(f.t.Context(), cursor, func(row *storepb.SubjectKeys) error {
+	err := s.Each(f.t.Context(), func(row *storepb.SubjectKeys) error {
 		require.NotContains(f.t, live, row.GetSubject())
 		live[row.GetSubject()] = row.GetLive() != nil
 		return nil
 	})
 	require.NoError(f.t, err)
-	return live, next
+	return live
 }
 
 func quiet(int) {}
@@ -125,7 +125,7 @@ func TestASweepThatDiesAtAnyWriteLosesNothingAndTheNextFinishesIt(t *testing.T) 
 		require.NoError(t, err)
 		require.NotNil(t, row.GetLive(), "after %d writes", allowed)
 		require.NoError(t, newcomer.Sweep(t.Context(), quiet))
-		live, _ := f.changes(stayer, "")
+		live := f.live(stayer)
 		require.Equal(t, want, live)
 		generations, err := f.log.KeyGenerations(t.Context())
 		require.NoError(t, err)
@@ -168,7 +168,7 @@ func TestNodesAgreeOnEachKeyWhileTwoOfThemSweep(t *testing.T) {
 	}
 }
 
-func TestChangesGivesEachRowOnceAsItIsNow(t *testing.T) {
+func TestEachGivesEveryRowOnceAsItIsNow(t *testing.T) {
 	f, want := newFixture(t), map[string]bool{}
 	s := f.node()
 	var writers sync.WaitGroup
@@ -178,10 +178,5 @@ func TestChangesGivesEachRowOnceAsItIsNow(t *testing.T) {
 	}
 	writers.Wait()
 	f.destroy(s, "0")
-	live, cursor := f.changes(s, "")
-	require.Equal(t, want, live)
-	f.destroy(s, "1")
-	f.put(s, "new")
-	live, _ = f.changes(s, cursor)
-	require.Equal(t, map[string]bool{"1": false, "new": true}, live)
+	require.Equal(t, want, f.live(s))
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
@@ -18,28 +17,18 @@ import (
 // writers is how many rows are copied at once, so that they share fsyncs.
 const writers = 64
 
-// Each implements journal.Keys.
+// Each implements journal.Keys. A sweep that ends meanwhile makes it fail.
 func (s *Store) Each(ctx context.Context, visit func(*storepb.SubjectKeys) error) error {
-	_, err := s.Changes(ctx, "", visit)
-	return err
-}
-
-// Changes implements journal.Keys. A cursor is a generation and a sequence. A sweep that ends meanwhile makes it fail.
-func (s *Store) Changes(ctx context.Context, cursor string, visit func(*storepb.SubjectKeys) error) (string, error) {
 	at, _, err := s.whole(ctx, func(int) {})
 	if err != nil {
-		return "", err
+		return err
 	}
-	var after uint64
-	if seq, known := strings.CutPrefix(cursor, at.generation+":"); known {
-		after, _ = strconv.ParseUint(seq, 10, 64)
-	}
-	return fmt.Sprint(at.generation, ":", at.floor), s.scan(ctx, at, after, visit)
+	return s.scan(ctx, at, visit)
 }
 
-// scan visits the rows that a stream's messages have written after a sequence, up to the floor.
-func (s *Store) scan(ctx context.Context, at place, after uint64, visit func(*storepb.SubjectKeys) error) error {
-	for after < at.floor {
+// scan visits the rows that a stream's messages have written, up to the floor.
+func (s *Store) scan(ctx context.Context, at place, visit func(*storepb.SubjectKeys) error) error {
+	for after := uint64(0); after < at.floor; {
 		var rows []*storepb.SubjectKeys
 		err := s.persist(ctx, func(ctx context.Context) error {
 			page, last, err := s.stream(at.generation).page(ctx, after, at.floor)
@@ -92,7 +81,7 @@ func (s *Store) fill(ctx context.Context, from string, progress func(rows int)) 
 	}
 	copied := 0
 	return together(ctx, func(ctx context.Context, visit func(*storepb.SubjectKeys) error) error {
-		return s.scan(ctx, closed, 0, func(row *storepb.SubjectKeys) error {
+		return s.scan(ctx, closed, func(row *storepb.SubjectKeys) error {
 			copied++
 			progress(copied)
 			return visit(row)
