@@ -12,7 +12,7 @@ if [ "$PEER" = restate ] && [ "${1:-}" != --in-namespace ]; then
 fi
 
 port=${BENCH_PORT:-27230} log=$BENCH_DIR/$PEER-$WORKLOAD.log servers=() signal=KILL
-export DATA_DIR SERVER_PIDS='' SERVER_ADDR=127.0.0.1:$port ADMIN_ADDR=127.0.0.1:$((port + 1))
+export DATA_DIR RUN_PID=$$ SERVER_PIDS='' SERVER_ADDR=127.0.0.1:$port ADMIN_ADDR=127.0.0.1:$((port + 1))
 DATA_DIR=$(mktemp -d "$BENCH_DIR/data.XXXXXX")
 
 stop() {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs and builds the peers, runs each workload on each, and prints one table. Exits non-zero if
+# Installs and builds the peers, runs each workload on each, and prints the tables. Exits non-zero if
 # any run failed or gave a wrong result. Linux only. README.md lists the settings.
 set -euo pipefail
 shopt -s nullglob
@@ -51,6 +51,11 @@ install_postgres() {
 
 # Everything is built before anything is measured.
 go build -o "$BENCH_DIR/bin/table" ./cmd/table
+disk=()
+if [ -n "${FSYNC_DELAY:-}" ]; then
+	go build -o "$BENCH_DIR/bin/slowsync" ./cmd/slowsync
+	disk=("$BENCH_DIR/bin/slowsync" "$FSYNC_DELAY")
+fi
 for peer in "${peers[@]}"; do
 	case $peer in
 	baton-http | baton-cluster) go build -C .. -o "$BENCH_DIR/bin/baton" ./cmd/node ;;
@@ -66,12 +71,12 @@ results=$BENCH_DIR/results.jsonl status=0
 : >"$results"
 for workload in "${workloads[@]}"; do
 	for peer in "${peers[@]}"; do
-		if ! PEER=$peer WORKLOAD=$workload ./peer.sh >>"$results"; then
+		if ! PEER=$peer WORKLOAD=$workload "${disk[@]}" ./peer.sh >>"$results"; then
 			printf '{"peer":"%s","workload":"%s","failed":true}\n' "$peer" "$workload" >>"$results"
 			status=1
 		fi
 	done
 done
 echo >&2
-"$BENCH_DIR/bin/table" <"$results"
+"$BENCH_DIR/bin/table" -chart "$BENCH_DIR/chart.svg" <"$results"
 exit $status

@@ -29,7 +29,7 @@ func runCommands(ctx context.Context, env Env, peer Peer) (report.Figures, error
 	all := func(do func(c *counter, ctx context.Context, peer Peer) error) error {
 		ctx, cancel := context.WithTimeout(ctx, drainTime)
 		defer cancel()
-		return forEach(ctx, setupClients, len(counters), func(ctx context.Context, i int) error {
+		return ForEach(ctx, setupClients, len(counters), func(ctx context.Context, i int) error {
 			return do(&counters[i], ctx, peer)
 		})
 	}
@@ -38,13 +38,13 @@ func runCommands(ctx context.Context, env Env, peer Peer) (report.Figures, error
 	}
 
 	var turn atomic.Int64
-	spread, err := throughput(ctx, "1,000 keys", env.Settings, env.Duration/2, func(ctx context.Context) error {
+	spread, err := throughput(ctx, "1,000 keys", env.Settings, env.Duration, func(ctx context.Context) error {
 		return counters[turn.Add(1)%spreadKeys].incr(ctx, peer)
 	})
 	if err != nil {
 		return nil, err
 	}
-	hot, err := throughput(ctx, "one hot key", env.Settings, env.Duration/2, func(ctx context.Context) error {
+	hot, err := throughput(ctx, "one hot key", env.Settings, env.Duration, func(ctx context.Context) error {
 		return counters[spreadKeys].incr(ctx, peer)
 	})
 	if err != nil {

@@ -38,6 +38,8 @@ type Peer struct {
 	// RemoteCalls says that the saga's calls run in another process, where [Calls] cannot count
 	// them. Saga must then check for itself that the instance has ended.
 	RemoteCalls bool
+	// Embedded says that the whole runtime allocates on this program's Go heap, where that can be counted.
+	Embedded bool
 	// Incr adds 1 to a counter that starts at 0, and returns the new value.
 	Incr func(ctx context.Context, key string) (int64, error)
 	// Takeover moves running instances to a new version.

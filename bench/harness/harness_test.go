@@ -160,6 +160,7 @@ func TestOnlyACorrectRuntimeGetsFigures(t *testing.T) {
 			t.Parallel()
 			settings := harness.Settings{
 				Workload: c.workload, DataDir: t.TempDir(), Duration: 10 * time.Millisecond, Clients: []int{1, 4},
+				Sustain: 30 * time.Millisecond, Rate: 1000,
 				Instances: 50, PayWithin: 2 * time.Second, Slack: time.Second,
 			}
 			figures, err := harness.Run(t.Context(), settings, open(c.bug, c.bulk))
@@ -187,6 +188,7 @@ func TestAFailedOperationFailsTheRun(t *testing.T) {
 func TestBadSettingsAreNamed(t *testing.T) {
 	bad := map[string]string{
 		"WORKLOAD": "nap", "DATA_DIR": "", "DURATION": "10", "CLIENTS": "4 x", "INSTANCES": "0", "PAY_WITHIN": "-1s",
+		"SUSTAIN": "long", "RATE": "0",
 	}
 	_, err := harness.ReadSettings(func(name string) string { return bad[name] })
 	for name := range bad {

@@ -14,8 +14,8 @@ import (
 // drainTime is how long the operations in flight at the end of a round may take.
 const drainTime = time.Minute
 
-// operation is one request of one client.
-type operation func(ctx context.Context) error
+// Operation is one request of one client.
+type Operation func(ctx context.Context) error
 
 // together runs each of several clients on a goroutine. The first error cancels the others and is
 // returned.
@@ -37,8 +37,8 @@ func together(ctx context.Context, clients int, client func(ctx context.Context,
 	return context.Cause(ctx)
 }
 
-// forEach has the clients call do once for each number below n.
-func forEach(ctx context.Context, clients, n int, do func(ctx context.Context, i int) error) error {
+// ForEach has the clients call do once for each number below n.
+func ForEach(ctx context.Context, clients, n int, do func(ctx context.Context, i int) error) error {
 	var next atomic.Int64
 	return together(ctx, clients, func(ctx context.Context, _ int) error {
 		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
@@ -50,9 +50,9 @@ func forEach(ctx context.Context, clients, n int, do func(ctx context.Context, i
 	})
 }
 
-// round has the clients repeat op for d, and returns the operations a second. The time includes
+// Round has the clients repeat op for d, and returns the operations a second. The time includes
 // that of draining the operations in flight.
-func round(ctx context.Context, clients int, d time.Duration, op operation) (float64, error) {
+func Round(ctx context.Context, clients int, d time.Duration, op Operation) (float64, error) {
 	ctx, cancel := context.WithTimeout(ctx, d+drainTime)
 	defer cancel()
 	var total atomic.Int64
@@ -73,7 +73,7 @@ func round(ctx context.Context, clients int, d time.Duration, op operation) (flo
 
 // sustained is what three rounds under full load measured.
 type sustained struct {
-	// rate is the median round's operations a second.
+	// rate is the mean of the rounds' operations a second.
 	rate float64
 	// first and last are each server's peak memory in the first round and in the last.
 	first, last []float64
@@ -88,13 +88,13 @@ func (s sustained) withMemory(figures report.Figures) report.Figures {
 }
 
 // bestClients tries each number of clients for d, and returns the fastest.
-func bestClients(ctx context.Context, choices []int, d time.Duration, op operation) (int, error) {
+func bestClients(ctx context.Context, choices []int, d time.Duration, op Operation) (int, error) {
 	clients, best := choices[0], 0.0
 	if len(choices) == 1 {
 		return clients, nil
 	}
 	for _, choice := range choices {
-		rate, err := round(ctx, choice, d, op)
+		rate, err := Round(ctx, choice, d, op)
 		if err != nil {
 			return 0, err
 		}
@@ -105,13 +105,13 @@ func bestClients(ctx context.Context, choices []int, d time.Duration, op operati
 	return clients, nil
 }
 
-// throughput tries each number of clients for a third of d, and runs the best for three rounds of d.
-func throughput(ctx context.Context, name string, s Settings, d time.Duration, op operation) (sustained, error) {
-	clients, err := bestClients(ctx, s.Clients, d/3, op)
+// throughput tries each number of clients briefly, and runs the best for three rounds that take d together.
+func throughput(ctx context.Context, name string, s Settings, d time.Duration, op Operation) (sustained, error) {
+	clients, err := bestClients(ctx, s.Clients, s.Duration/5, op)
 	rates, peaks := make([]float64, 3), make([][]float64, 3)
 	for i := 0; i < len(rates) && err == nil; i++ {
-		peaks[i], err = peakMemory(s.ServerPIDs, func() (err error) {
-			rates[i], err = round(ctx, clients, d, op)
+		peaks[i], err = PeakMemory(s.ServerPIDs, func() (err error) {
+			rates[i], err = Round(ctx, clients, d/3, op)
 			return err
 		})
 	}
@@ -119,19 +119,24 @@ func throughput(ctx context.Context, name string, s Settings, d time.Duration, o
 		return sustained{}, err
 	}
 	log.Printf("%s: %.0f a second from %d clients", name, rates, clients)
-	slices.Sort(rates)
-	return sustained{rates[1], peaks[0], peaks[2]}, nil
+	return sustained{(rates[0] + rates[1] + rates[2]) / 3, peaks[0], peaks[2]}, nil
 }
 
-// latency has one client repeat op for d, and returns the median and the 99th percentile.
-func latency(ctx context.Context, d time.Duration, op operation) (p50, p99 time.Duration, err error) {
-	var took []time.Duration
-	_, err = round(ctx, 1, d, func(ctx context.Context) error {
+// latencies are how long some operations took.
+type latencies []time.Duration
+
+func (l latencies) millis(percentile int) float64 {
+	slices.Sort(l)
+	return l[len(l)*percentile/100].Seconds() * 1e3
+}
+
+// latency has one client repeat op for d.
+func latency(ctx context.Context, d time.Duration, op Operation) (took latencies, err error) {
+	_, err = Round(ctx, 1, d, func(ctx context.Context) error {
 		start := time.Now()
 		err := op(ctx)
 		took = append(took, time.Since(start))
 		return err
 	})
-	slices.Sort(took)
-	return took[len(took)/2], took[len(took)*99/100], err
+	return took, err
 }

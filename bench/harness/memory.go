@@ -12,8 +12,8 @@ import (
 
 const sampleEvery = 100 * time.Millisecond
 
-// peakMemory runs work, and returns the most resident memory that each process had meanwhile, in MiB.
-func peakMemory(pids []int, work func() error) ([]float64, error) {
+// PeakMemory runs work, and returns the most resident memory that each process had meanwhile, in MiB.
+func PeakMemory(pids []int, work func() error) ([]float64, error) {
 	peaks := make([]float64, len(pids))
 	working, done := context.WithCancel(context.Background())
 	var g errgroup.Group

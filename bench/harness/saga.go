@@ -6,11 +6,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io/fs"
+	"log"
+	"maps"
 	"math/rand/v2"
-	"path/filepath"
 	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"github.com/baton/baton/bench/report"
@@ -52,33 +51,48 @@ type sagas struct {
 
 func runSagas(ctx context.Context, env Env, peer Peer) (report.Figures, error) {
 	s := &sagas{peer: peer, calls: env.Calls}
-	if _, err := round(ctx, 1, env.Duration/10, s.run); err != nil { // Warm up.
-		return nil, err
-	}
-	p50, p99, err := latency(ctx, env.Duration/2, s.run)
+	figures, err := s.latencies(ctx, env.Settings)
 	if err != nil {
 		return nil, err
 	}
-
 	sagasBefore := s.ended.Load()
-	diskBefore, err := diskUse(env.DataDir)
+	before, err := costSoFar(env.Settings)
 	if err != nil {
 		return nil, err
 	}
-	load, err := throughput(ctx, "sagas", env.Settings, env.Duration, s.run)
+	load, err := throughput(ctx, "sagas", env.Settings, env.Sustain, s.run)
 	if err != nil {
 		return nil, err
 	}
-	diskAfter, err := diskUse(env.DataDir)
+	after, err := costSoFar(env.Settings)
 	if err != nil {
 		return nil, err
 	}
-	return load.withMemory(report.Figures{
-		report.SagasPerSecond:   load.rate,
-		report.SagaMedianMillis: p50.Seconds() * 1e3,
-		report.SagaTailMillis:   p99.Seconds() * 1e3,
-		report.DiskBytesPerSaga: float64(diskAfter-diskBefore) / float64(s.ended.Load()-sagasBefore),
-	}), s.check()
+	figures[report.SagasPerSecond] = load.rate
+	maps.Copy(figures, after.perSaga(before, float64(s.ended.Load()-sagasBefore), peer.Embedded))
+	return load.withMemory(figures), s.check()
+}
+
+// latencies times one client's sagas, and then sagas that arrive at a fixed rate.
+func (s *sagas) latencies(ctx context.Context, set Settings) (report.Figures, error) {
+	if _, err := Round(ctx, 1, set.Duration/10, s.run); err != nil { // Warm up.
+		return nil, err
+	}
+	alone, err := latency(ctx, set.Duration/2, s.run)
+	if err != nil {
+		return nil, err
+	}
+	figures := report.Figures{report.SagaMedianMillis: alone.millis(50), report.SagaTailMillis: alone.millis(99)}
+	arriving, err := paced(ctx, set.Rate, set.Duration, s.run)
+	if errors.Is(err, errBehind) {
+		log.Printf("it cannot keep up with %d sagas a second", set.Rate)
+		return figures, nil
+	} else if err != nil {
+		return nil, err
+	}
+	figures[report.ArrivalsPerSecond] = float64(set.Rate)
+	figures[report.PacedMedianMillis], figures[report.PacedTailMillis] = arriving.millis(50), arriving.millis(99)
+	return figures, nil
 }
 
 func (s *sagas) run(ctx context.Context) error {
@@ -118,26 +132,4 @@ func payload() string {
 	var text [200]byte
 	base64.StdEncoding.Encode(text[:], random[:150])
 	return string(text[:])
-}
-
-// diskUse sizes dir, less the recycled write-ahead logs of PostgreSQL and SQLite.
-func diskUse(dir string) (int64, error) {
-	var total int64
-	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		var info fs.FileInfo
-		if err == nil {
-			info, err = entry.Info()
-		}
-		switch {
-		case errors.Is(err, fs.ErrNotExist): // A compaction has removed it meanwhile.
-		case err != nil:
-			return err
-		case info.IsDir() && info.Name() == "pg_wal":
-			return fs.SkipDir
-		case !info.IsDir() && !strings.HasSuffix(path, "-wal"):
-			total += info.Size()
-		}
-		return nil
-	})
-	return total, err
 }

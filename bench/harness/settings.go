@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -18,9 +19,12 @@ type Settings struct {
 	DataDir    string          // DATA_DIR: the store goes here, and all of it counts as disk use.
 	ServerAddr string          // SERVER_ADDR: HOST:PORT of the runtime's server, if it has one. Several are separated by spaces.
 	ServerPIDs []int           // SERVER_PIDS: the processes whose memory is reported.
+	RunPID     int             // RUN_PID: the CPU time of this process and its descendants is reported.
 	AdminAddr  string          // ADMIN_ADDR: HOST:PORT of that server's administration.
 
-	Duration  time.Duration // DURATION: the length of one measured round.
+	Duration  time.Duration // DURATION: how long commands, and sagas at the fixed rate, are measured.
+	Sustain   time.Duration // SUSTAIN: how long sagas run under full load.
+	Rate      int           // RATE: the sagas that arrive each second at the fixed rate.
 	Clients   []int         // CLIENTS: the numbers of concurrent clients to choose from.
 	Instances int           // INSTANCES: how many instances a takeover moves.
 	PayWithin time.Duration // PAY_WITHIN: how long each of them waits for its payment.
@@ -58,11 +62,17 @@ func ReadSettings(getenv func(name string) string) (Settings, error) {
 		DataDir:    getenv("DATA_DIR"),
 		ServerAddr: getenv("SERVER_ADDR"),
 		AdminAddr:  getenv("ADMIN_ADDR"),
-		Duration:   duration("DURATION", 10*time.Second),
+		Duration:   duration("DURATION", 6*time.Second),
+		Sustain:    duration("SUSTAIN", time.Minute),
+		Rate:       count("RATE", cmp.Or(getenv("RATE"), "500")),
+		RunPID:     count("RUN_PID", cmp.Or(getenv("RUN_PID"), strconv.Itoa(os.Getpid()))),
 		Instances:  count("INSTANCES", cmp.Or(getenv("INSTANCES"), "10000")),
 		Slack:      3 * time.Second,
 	}
-	s.PayWithin = duration("PAY_WITHIN", 10*time.Second+time.Duration(s.Instances)*5*time.Millisecond)
+	if getenv("SUSTAIN") == "" && getenv("DURATION") != "" {
+		s.Sustain = 3 * s.Duration
+	}
+	s.PayWithin = duration("PAY_WITHIN", 10*time.Second+time.Duration(s.Instances)*3*time.Millisecond)
 	for text := range strings.FieldsSeq(cmp.Or(strings.TrimSpace(getenv("CLIENTS")), "4 64 256 1024")) {
 		s.Clients = append(s.Clients, count("CLIENTS", text))
 	}

@@ -86,7 +86,7 @@ func (r takeoverRun) startMovePay(ctx context.Context) (time.Duration, error) {
 }
 
 func (r takeoverRun) start(ctx context.Context) error {
-	err := forEach(ctx, setupClients, r.Instances, func(ctx context.Context, i int) error {
+	err := ForEach(ctx, setupClients, r.Instances, func(ctx context.Context, i int) error {
 		return r.Start(ctx, orderID(i))
 	})
 	if err != nil {
@@ -123,7 +123,7 @@ func (r takeoverRun) moveInBulk(ctx context.Context) error {
 // moveOneByOne sends each racing payment at a random moment of its instance's own move.
 func (r takeoverRun) moveOneByOne(ctx context.Context) error {
 	var lastMove atomic.Int64 // In nanoseconds.
-	return forEach(ctx, moveClients, r.Instances, func(ctx context.Context, i int) error {
+	return ForEach(ctx, moveClients, r.Instances, func(ctx context.Context, i int) error {
 		move := func(ctx context.Context) error {
 			began := time.Now()
 			err := r.Move(ctx, orderID(i))
@@ -141,7 +141,7 @@ func (r takeoverRun) moveOneByOne(ctx context.Context) error {
 }
 
 func (r takeoverRun) payAll(ctx context.Context, fate fate) error {
-	return forEach(ctx, moveClients, r.Instances, func(ctx context.Context, i int) error {
+	return ForEach(ctx, moveClients, r.Instances, func(ctx context.Context, i int) error {
 		if fateOf(i) != fate {
 			return nil
 		}
@@ -167,6 +167,6 @@ func (r takeoverRun) awaitAll(ctx context.Context, count *atomic.Int64) error {
 	return nil
 }
 
-func race(ctx context.Context, ops ...operation) error {
+func race(ctx context.Context, ops ...Operation) error {
 	return together(ctx, len(ops), func(ctx context.Context, i int) error { return ops[i](ctx) })
 }

@@ -1,62 +1,72 @@
 package report_test
 
 import (
+	"encoding/xml"
 	"log"
 	"os"
+	"slices"
+	"testing"
 
 	"github.com/baton/baton/bench/report"
 )
 
-func ExampleWriteTable() {
-	err := report.WriteTable(os.Stdout, []report.Result{
-		{Peer: "baton", Workload: report.Saga, Figures: report.Figures{report.SagasPerSecond: 600, report.SagaMedianMillis: 4}},
-		{Peer: "a", Workload: report.Saga, Figures: report.Figures{report.SagasPerSecond: 200, report.SagaMedianMillis: 3}},
-		{Peer: "b", Workload: report.Saga, Figures: report.Figures{report.SagasPerSecond: 100, report.SagaMedianMillis: 2}},
-		{Peer: "baton", Workload: report.Takeover, Figures: report.Figures{report.MovedPerSecond: 50}},
-		{Peer: "a", Workload: report.Takeover, Failed: true},
-	})
-	if err != nil {
-		log.Fatal(err)
+func results() []report.Result {
+	saga := func(peer string, perSecond, median float64) report.Result {
+		return report.Result{Peer: peer, Workload: report.Saga, Figures: report.Figures{report.SagasPerSecond: perSecond, report.SagaMedianMillis: median}}
 	}
-	// Output:
-	// | Measure              | baton | a      | b    | baton to best peer |
-	// | ---                  | ---   | ---    | ---  | ---                |
-	// | Sagas/s              | 600   | 200    | 100  | 3.00x              |
-	// | One client, p50 (ms) | 4.00  | 3.00   | 2.00 | 0.50x              |
-	// | One client, p99 (ms) | -     | -      | -    | -                  |
-	// | Disk a saga (bytes)  | -     | -      | -    | -                  |
-	// | Instances moved/s    | 50    | failed | -    | -                  |
+	return []report.Result{
+		saga("baton-embedded", 6000, 1), saga("baton-http", 3000, 0.5), saga("restate", 1000, 4), saga("other", 2000, 2),
+		{Peer: "baton-embedded", Workload: report.Takeover, Figures: report.Figures{report.MovedPerSecond: 50}},
+		{Peer: "restate", Workload: report.Takeover, Failed: true},
+	}
 }
 
-func ExampleWriteTable_withoutBaton() {
-	err := report.WriteTable(os.Stdout, []report.Result{
-		{Peer: "a", Workload: report.Takeover, Figures: report.Figures{report.MovedPerSecond: 50}},
-	})
-	if err != nil {
+func ExampleWriteTables() {
+	if err := report.WriteTables(os.Stdout, results()); err != nil {
 		log.Fatal(err)
 	}
 	// Output:
-	// | Measure           | a   |
-	// | ---               | --- |
-	// | Instances moved/s | 50  |
+	// | Measure                  | baton-embedded | baton-http | restate | other |
+	// | ---                      | ---            | ---        | ---     | ---   |
+	// | Sagas a second           | 6,000          | 3,000      | 1,000   | 2,000 |
+	// | One client, p50 (ms)     | 1.00           | 0.50       | 4.00    | 2.00  |
+	// | Instances moved a second | 50             | -          | failed  | -     |
+	//
+	// | Measure                     | Baton | Peer  | Which   | Ratio     |
+	// | ---                         | ---   | ---   | ---     | ---       |
+	// | Sagas a second, embedded    | 6,000 | 2,000 | other   | 3.0 times |
+	// | Sagas a second, over HTTP   | 3,000 | 1,000 | restate | 3.0 times |
+	// | One client's saga, p50 (ms) | 1.00  | 2.00  | other   | 50% of it |
 }
 
-func ExampleWriteTable_cluster() {
-	err := report.WriteTable(os.Stdout, []report.Result{
-		{Peer: "baton-cluster", Workload: report.Commands, Figures: report.Figures{
-			report.CommandsPerSecond: 600, report.FirstThirdMiB(1): 90, report.LastThirdMiB(1): 95,
-		}},
-		{Peer: "restate", Workload: report.Commands, Figures: report.Figures{report.CommandsPerSecond: 200}},
-		{Peer: "a", Workload: report.Commands, Figures: report.Figures{report.CommandsPerSecond: 300}},
+func ExampleWriteTables_memory() {
+	err := report.WriteTables(os.Stdout, []report.Result{
+		{Peer: "baton-cluster", Workload: report.Commands, Figures: report.Figures{report.FirstThirdMiB(1): 90, report.LastThirdMiB(1): 95}},
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
 	// Output:
-	// | Measure                                       | baton-cluster | restate | a   | baton-cluster to restate |
-	// | ---                                           | ---           | ---     | --- | ---                      |
-	// | Commands/s, 1,000 keys                        | 600           | 200     | 300 | 3.00x                    |
-	// | Commands/s, one hot key                       | -             | -       | -   | -                        |
-	// | Commands, node 1, peak MiB in the first third | 90            | -       | -   | -                        |
-	// | Commands, node 1, peak MiB in the last third  | 95            | -       | -   | -                        |
+	// | Measure                                       | baton-cluster |
+	// | ---                                           | ---           |
+	// | Commands, node 1, peak MiB in the first third | 90            |
+	// | Commands, node 1, peak MiB in the last third  | 95            |
+}
+
+func TestTheChartsBarsAreInProportion(t *testing.T) {
+	var chart struct {
+		Bars []struct {
+			Width string `xml:"width,attr"`
+		} `xml:"rect"`
+	}
+	if err := xml.Unmarshal(report.Chart(results()), &chart); err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, bar := range chart.Bars {
+		got = append(got, bar.Width)
+	}
+	if want := []string{"100%", "330", "110", "330", "110", "165", "330"}; !slices.Equal(got, want) {
+		t.Fatalf("the widths are %v, want %v", got, want)
+	}
 }

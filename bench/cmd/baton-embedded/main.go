@@ -37,6 +37,7 @@ func open(ctx context.Context, env harness.Env) (harness.Peer, error) {
 			receipt, err := node.Send(ctx, key, counter.Add{By: 1})
 			return int64(receipt.Seq), err // Each command adds 1 and emits one event.
 		},
+		Embedded: true,
 		Takeover: orderTakeover(node),
 		Close:    node.Close,
 	}, node.Promote(ctx, orderV1)

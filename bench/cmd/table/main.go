@@ -1,9 +1,10 @@
-// Command table reads results as JSON lines and prints them as one table.
+// Command table reads results as JSON lines and prints them as tables.
 package main
 
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"io"
 	"log"
 	"os"
@@ -12,6 +13,8 @@ import (
 )
 
 func main() {
+	chart := flag.String("chart", "", "also draw the comparisons in this SVG `file`")
+	flag.Parse()
 	var results []report.Result
 	for in := json.NewDecoder(os.Stdin); ; {
 		var result report.Result
@@ -22,7 +25,12 @@ func main() {
 		}
 		results = append(results, result)
 	}
-	if err := report.WriteTable(os.Stdout, results); err != nil {
+	if err := report.WriteTables(os.Stdout, results); err != nil {
 		log.Fatal(err)
+	}
+	if *chart != "" {
+		if err := os.WriteFile(*chart, report.Chart(results), 0o644); err != nil {
+			log.Fatal(err)
+		}
 	}
 }
