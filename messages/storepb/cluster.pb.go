@@ -655,8 +655,12 @@ type Heartbeat struct {
 	Outdated string `protobuf:"bytes,7,opt,name=outdated,proto3" json:"outdated,omitempty"`
 	Traffic  uint64 `protobuf:"varint,8,opt,name=traffic,proto3" json:"traffic,omitempty"`
 	// One for each partition.
-	Shares        []*Heartbeat_Share `protobuf:"bytes,9,rep,name=shares,proto3" json:"shares,omitempty"`
-	Placement     *Placement         `protobuf:"bytes,10,opt,name=placement,proto3" json:"placement,omitempty"`
+	Shares    []*Heartbeat_Share `protobuf:"bytes,9,rep,name=shares,proto3" json:"shares,omitempty"`
+	Placement *Placement         `protobuf:"bytes,10,opt,name=placement,proto3" json:"placement,omitempty"`
+	// How many nodes it hears, itself included.
+	Hears uint32 `protobuf:"varint,11,opt,name=hears,proto3" json:"hears,omitempty"`
+	// It has for a while heard fewer nodes than another does, as at either end of a cut link.
+	Apart         bool `protobuf:"varint,12,opt,name=apart,proto3" json:"apart,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -759,6 +763,20 @@ func (x *Heartbeat) GetPlacement() *Placement {
 		return x.Placement
 	}
 	return nil
+}
+
+func (x *Heartbeat) GetHears() uint32 {
+	if x != nil {
+		return x.Hears
+	}
+	return 0
+}
+
+func (x *Heartbeat) GetApart() bool {
+	if x != nil {
+		return x.Apart
+	}
+	return false
 }
 
 // Envelope is the frames that one node sends another at once.
@@ -1422,7 +1440,7 @@ const file_messages_storepb_cluster_proto_rawDesc = "" +
 	"partitions\x18\x03 \x01(\rR\n" +
 	"partitions\x12\x16\n" +
 	"\x06member\x18\x04 \x01(\bR\x06member\x12\x18\n" +
-	"\arunning\x18\x05 \x01(\bR\arunning\"\xa8\x03\n" +
+	"\arunning\x18\x05 \x01(\bR\arunning\"\xd4\x03\n" +
 	"\tHeartbeat\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x06R\vincarnation\x12\x18\n" +
@@ -1434,7 +1452,9 @@ const file_messages_storepb_cluster_proto_rawDesc = "" +
 	"\atraffic\x18\b \x01(\x04R\atraffic\x124\n" +
 	"\x06shares\x18\t \x03(\v2\x1c.baton.store.Heartbeat.ShareR\x06shares\x124\n" +
 	"\tplacement\x18\n" +
-	" \x01(\v2\x16.baton.store.PlacementR\tplacement\x1aY\n" +
+	" \x01(\v2\x16.baton.store.PlacementR\tplacement\x12\x14\n" +
+	"\x05hears\x18\v \x01(\rR\x05hears\x12\x14\n" +
+	"\x05apart\x18\f \x01(\bR\x05apart\x1aY\n" +
 	"\x05Share\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x14\n" +
 	"\x05ready\x18\x02 \x01(\bR\x05ready\x12\x14\n" +

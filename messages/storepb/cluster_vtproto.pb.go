@@ -280,6 +280,8 @@ func (m *Heartbeat) CloneVT() *Heartbeat {
 	r.Outdated = m.Outdated
 	r.Traffic = m.Traffic
 	r.Placement = m.Placement.CloneVT()
+	r.Hears = m.Hears
+	r.Apart = m.Apart
 	if rhs := m.Shares; rhs != nil {
 		tmpContainer := make([]*Heartbeat_Share, len(rhs))
 		for k, v := range rhs {
@@ -1070,6 +1072,21 @@ func (m *Heartbeat) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.Apart {
+		i--
+		if m.Apart {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x60
+	}
+	if m.Hears != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Hears))
+		i--
+		dAtA[i] = 0x58
+	}
 	if m.Placement != nil {
 		size, err := m.Placement.MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
@@ -1843,6 +1860,12 @@ func (m *Heartbeat) SizeVT() (n int) {
 	if m.Placement != nil {
 		l = m.Placement.SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if m.Hears != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.Hears))
+	}
+	if m.Apart {
+		n += 2
 	}
 	n += len(m.unknownFields)
 	return n
@@ -3738,6 +3761,45 @@ func (m *Heartbeat) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 11:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Hears", wireType)
+			}
+			m.Hears = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.Hears |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 12:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Apart", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Apart = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -54,6 +54,18 @@ func TestADrainedNodeOwnsNothingUntilItIsUndrained(t *testing.T) {
 	s.counted("n2", 1)
 }
 
+func TestDrainedNodesTakeOverFromTheLastThatIsNot(t *testing.T) {
+	s := running(t)
+	s.count("n1")
+	s.NoError(s.node("n3").Drain(s.ctx, "n1"))
+	s.NoError(s.node("n3").Drain(s.ctx, "n2"))
+	s.restart("n1")
+	s.restart("n2")
+	s.stop("n3")
+	s.count("n1")
+	s.counted("n2", 2)
+}
+
 func (s *site) stream(name string) jetstream.StreamState {
 	s.t.Helper()
 	conn := s.nats.Connect(s.t)

@@ -148,10 +148,11 @@ func (r round) partition(paths ...path) {
 	r.outlast()
 }
 
-// cutLink parts two nodes that both still reach the third. NATS relays nothing, so some partitions may wait until it is mended.
+// cutLink parts two nodes that both still reach the third.
 func (r round) cutLink() {
 	one, other := []*node{r.victim}, []*node{r.others(r.victim)[r.random.IntN(2)]}
 	defer r.drop([]path{{one, other}, {other, one}}[:1+r.random.IntN(2)]...)()
-	time.Sleep(2 * time.Second)
-	r.linger(15 * time.Second)
+	r.outlast()
+	r.linger(5 * time.Second) // JetStream's elections come later.
+	r.awaitProgress(r.load)
 }

@@ -47,9 +47,10 @@ func (f *fixture) elect(log *jetlog.Log) {
 	}
 }
 
-func damagedLeader(f *fixture, servers *natstest.Servers) {
-	log := f.open()
-	first := f.append(log, jetlog.Record{}, 1)
+// loseLast writes two entries, and has a replica lead that has lost the second.
+func (f *fixture) loseLast(servers *natstest.Servers) (log *jetlog.Log, first, last jetlog.Record) {
+	log = f.open()
+	first = f.append(log, jetlog.Record{}, 1)
 	e := after(first, 1)
 	e.Data = []byte("acknowledged")
 	last, err := log.Append(f.ctx, 0, e)
@@ -62,5 +63,19 @@ func damagedLeader(f *fixture, servers *natstest.Servers) {
 	f.elect(log) // So it has every entry.
 	f.damage(servers, e.Data)
 	f.elect(log)
+	return log, first, last
+}
+
+func damagedLeader(f *fixture, servers *natstest.Servers) {
+	log, _, last := f.loseLast(servers)
 	f.append(log, last, 1)
+}
+
+func damagedLeaderAndStaleWriter(f *fixture, servers *natstest.Servers) {
+	log, first, last := f.loseLast(servers)
+	_, err := f.open().Append(f.ctx, 0, after(first, 2))
+	f.ErrorIs(err, jetlog.ErrFenced)
+	next := f.append(log, last, 1)
+	f.elect(log)
+	f.append(f.open(), next, 2) // What it has lost is now of no account.
 }

@@ -71,16 +71,14 @@ func (l *Log) Append(ctx context.Context, p keys.Partition, e *storepb.Entry) (R
 	}
 	hash, sound := xxhash.Sum64(data), time.Now()
 	for ctx.Err() == nil {
-		// No Nats-Msg-Id: a rival's "duplicate" would look like success.
-		attempt, cancel := context.WithTimeout(ctx, patience)
-		ack, err := l.js.Publish(attempt, l.subject(p), data, jetstream.WithExpectLastSequencePerSubject(e.PreviousSeq), jetstream.WithRetryAttempts(0))
-		if cancel(); err == nil {
-			return Record{e, ack.Sequence, hash}, nil
+		seq, err := l.attempt(ctx, p, e.PreviousSeq, data)
+		if err == nil {
+			return Record{e, seq, hash}, nil
 		}
 		if !lacks(err, e.PreviousSeq) {
 			sound = time.Now()
 		} else if time.Since(sound) > unseatAfter {
-			l.unseat(ctx, e.PreviousSeq)
+			l.unseat(ctx, err)
 		}
 		next, _ := read(ctx, l.Conn, l.Names, getRequest{Seq: e.PreviousSeq + 1, NextFor: l.subject(p)}, patience)
 		switch {
@@ -93,6 +91,24 @@ func (l *Log) Append(ctx context.Context, p keys.Partition, e *storepb.Entry) (R
 		}
 	}
 	return Record{}, ctx.Err()
+}
+
+// attempt tries an append once. It sets no Nats-Msg-Id: a rival's "duplicate" would look like success.
+func (l *Log) attempt(ctx context.Context, p keys.Partition, after uint64, data []byte) (seq uint64, err error) {
+	now := time.Since(l.opened)
+	if acked := time.Duration(l.acked[p].Load()); acked == 0 || now-acked > trustTime {
+		if err := l.vet(ctx, after); err != nil {
+			return 0, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	ack, err := l.js.Publish(ctx, l.subject(p), data, jetstream.WithExpectLastSequencePerSubject(after), jetstream.WithRetryAttempts(0))
+	if err != nil {
+		return 0, err
+	}
+	l.acked[p].Store(int64(now))
+	return ack.Sequence, nil
 }
 
 // Read returns some of a partition's entries after a sequence. Any replica may answer, so none does not mean that there is none.

@@ -54,6 +54,7 @@ func TestOnThreeReplicas(t *testing.T) {
 	contract(t, backend{servers.URL(), natstest.User(), 3, func() wire { return &natstest.Wire{} }, func(name string) { servers.Kill(name) }},
 		clause{"reads that are slower than their first patience get through", slowReads},
 		clause{"appends get past a leader that has lost the last entry", func(f *fixture) { damagedLeader(f, servers) }},
+		clause{"such a leader takes no writer that lacks the entry too", func(f *fixture) { damagedLeaderAndStaleWriter(f, servers) }},
 	)
 }
 

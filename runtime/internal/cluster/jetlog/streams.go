@@ -54,6 +54,9 @@ type Log struct {
 	placement jetstream.KeyValue
 	readTimes [math.MaxUint8 + 1]atomic.Int64
 	unseating *rate.Limiter
+	// acked is, for each partition, how long after opened the last append that was acknowledged had been sent.
+	opened time.Time
+	acked  [math.MaxUint8 + 1]atomic.Int64
 }
 
 func (l *Log) subject(p keys.Partition) string { return l.Names.Subject("log", strconv.Itoa(int(p))) }
@@ -87,6 +90,7 @@ var ErrNoStreams = errors.New("NATS does not have the cluster's streams")
 // Open finds a cluster's streams.
 func Open(ctx context.Context, conn *nats.Conn, n Names) (l *Log, err error) {
 	l = &Log{Conn: conn, Names: n, Reads: conn, Logger: slog.New(slog.DiscardHandler), unseating: rate.NewLimiter(rate.Every(unseatAfter), 1)}
+	l.opened = time.Now()
 	if l.js, err = jetstream.New(conn); err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ const (
 	loadEvery = 10 * time.Second
 )
 
-// balance keeps the placement even, on the first node by name that is up.
+// balance keeps the placement even, on one node at a time.
 func (m *Member) balance() {
 	var (
 		weighed time.Time
@@ -31,7 +31,7 @@ func (m *Member) balance() {
 	)
 	for jetlog.Sleep(m.ctx, time.Second/2) {
 		s := m.roster.survey()
-		if staying := s.staying(); len(staying) == 0 || staying[0] != m.Name || !m.started.Load() {
+		if s.balancer() != m.Name || !m.started.Load() {
 			continue
 		}
 		// Load says nothing while partitions are away from where they belong.

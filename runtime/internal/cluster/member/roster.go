@@ -133,6 +133,26 @@ func (s survey) staying() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.up)), func(name string) bool { return s.up[name].Leaving })
 }
 
+// outheard reports whether another node hears more nodes than this one does.
+func (s survey) outheard() bool {
+	for _, h := range s.up {
+		if int(h.Hears) > len(s.up) {
+			return true
+		}
+	}
+	return false
+}
+
+// balancer returns the node that keeps the placement even, or "". One that is apart would take others for absent.
+func (s survey) balancer() string {
+	for _, name := range s.staying() {
+		if !s.up[name].Apart {
+			return name
+		}
+	}
+	return ""
+}
+
 // owner returns the heartbeat of the node that has the latest claim to a partition, or nil.
 func (s survey) owner(p keys.Partition) (owner *storepb.Heartbeat) {
 	for _, h := range s.up {
@@ -152,8 +172,8 @@ func (s survey) furthest(p keys.Partition) (seq uint64) {
 }
 
 // wanted returns the node that should own a partition, or "". The placement's order counts first, then any other
-// warm copy. A draining node is taken only if there is no other, and so is one that has not started, which
-// serves the reads that let it start.
+// warm copy. A node that is apart is taken only if there is no other. Even less so is one that is draining, and
+// least one that has not started, which serves the reads that let it start.
 func (s survey) wanted(p keys.Partition) string {
 	best, bestRank := "", 0
 	for _, name := range append(slices.Clone(s.table.Partitions[p].Names), s.staying()...) {
@@ -161,10 +181,13 @@ func (s survey) wanted(p keys.Partition) string {
 		if h == nil || member == nil || h.Leaving || h.Outdated != "" || !h.Shares[p].Ready {
 			continue
 		}
-		rank := 1
-		if h.Started && member.Draining {
+		rank := 4
+		switch {
+		case !h.Started:
+			rank = 1
+		case member.Draining:
 			rank = 2
-		} else if h.Started {
+		case h.Apart:
 			rank = 3
 		}
 		if rank > bestRank {

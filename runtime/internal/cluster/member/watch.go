@@ -34,6 +34,11 @@ type watcher struct {
 	driving    bool
 	traffic    map[string]uint64
 
+	// hears and apart are for the next heartbeat. agreed is when the others' heartbeats last bore apart out.
+	hears  int
+	apart  bool
+	agreed time.Time
+
 	checked  *catalog.State
 	outdated string
 }
@@ -90,7 +95,9 @@ func (w *watcher) look(timed bool) {
 	if !w.belongs(s) {
 		return
 	}
+	w.listen(s)
 	var moved []keys.Partition
+	few := len(w.eligible(s)) < placement.Copies
 	for i, status := range statuses {
 		p := keys.Partition(i)
 		if own.Started && status.Owned != w.shares[p].running {
@@ -98,7 +105,7 @@ func (w *watcher) look(timed bool) {
 				status.Owned.Start()
 			}
 		}
-		w.steer(s, p, status, timed)
+		w.steer(s, p, status, few, timed)
 		if w.lanes[p].reroute(routeTo(s.owner(p), p, w.Name, status.Owned), timed) {
 			moved = append(moved, p)
 		}
@@ -121,6 +128,19 @@ func (w *watcher) belongs(s survey) bool {
 	return w.engine.Store.Err() == nil
 }
 
+// listen finds out whether the node is apart. NATS relays nothing, so both ends of a cut link leave their partitions
+// to the nodes that reach them both. A difference must last, since no two nodes miss a third at the same moment.
+func (w *watcher) listen(s survey) {
+	w.hears = len(s.up)
+	if s.outheard() == w.apart || w.last.Before(w.quietUntil) {
+		w.agreed = w.last
+	} else if w.last.Sub(w.agreed) > silence {
+		if w.apart, w.agreed = !w.apart, w.last; w.apart {
+			w.logger.Warn("this node cannot reach a node that others can, and leaves its partitions to them", "reaches", s.staying())
+		}
+	}
+}
+
 func (w *watcher) heartbeat(statuses []replica.Status, timed bool) *storepb.Heartbeat {
 	state, started := w.engine.Catalog.Load(), w.started.Load()
 	if started && state != w.checked {
@@ -132,6 +152,7 @@ func (w *watcher) heartbeat(statuses []replica.Status, timed bool) *storepb.Hear
 	h := &storepb.Heartbeat{
 		Name: w.Name, Incarnation: w.self.Incarnation, Session: w.session.Load(), Revision: state.Revision, Started: started,
 		Leaving: w.leaving.Load(), Outdated: w.outdated, Traffic: w.engine.Traffic.Load(), Placement: w.roster.placement(),
+		Hears: uint32(w.hears), Apart: w.apart,
 	}
 	for p, status := range statuses {
 		share := &w.shares[p]
@@ -164,7 +185,8 @@ func (w *watcher) publish(h *storepb.Heartbeat, timed bool) {
 }
 
 // steer gives a replica its goal. A node never claims from an owner that is up: that one lets go first.
-func (w *watcher) steer(s survey, p keys.Partition, status replica.Status, timed bool) {
+// If too few nodes are eligible for all the copies, every node keeps one, so that those which are draining can still take over.
+func (w *watcher) steer(s survey, p keys.Partition, status replica.Status, few, timed bool) {
 	r, owner, wanted := w.replicas[p], s.owner(p), s.wanted(p) == w.Name
 	if owner != nil && owner.Name != w.Name {
 		r.Lose(owner.Shares[p].Epoch)
@@ -179,7 +201,7 @@ func (w *watcher) steer(s survey, p keys.Partition, status replica.Status, timed
 		// An owner learns that it was deposed when it commits, and an idle one might never.
 		status.Owned.Submit(&partition.Call{Request: &storepb.Request{}, Reply: func(*storepb.Answer) {}})
 	}
-	keeps := slices.Contains(s.table.Partitions[p].Names, w.Name) || s.table.Seed == w.Name && owner == nil
+	keeps := few || slices.Contains(s.table.Partitions[p].Names, w.Name) || s.table.Seed == w.Name && owner == nil
 	switch {
 	case wanted && (status.Epoch != 0 || owner == nil && !w.last.Before(w.quietUntil)):
 		r.Aim(replica.Own)
