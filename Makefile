@@ -10,7 +10,7 @@ MODULES := . bench examples/sqlite $(BROWSER)
 # $(call each,COMMAND) runs COMMAND in every module, or in those of a second argument, and stops at the first failure.
 each = for module in $(or $(2),$(MODULES)); do (cd $$module && $(1)) || exit; done
 
-.PHONY: help demo cluster build test test-console sim chaos check check-format lint vet check-tidy check-generated generate fmt bench bench-scale bench-console console-picture
+.PHONY: help demo cluster build test test-console sim chaos check check-format lint vet check-tidy check-generated generate fmt bench bench-features bench-scale bench-console console-picture
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -74,6 +74,9 @@ fmt: $(GOLANGCI_LINT) $(BUF) ## Format the Go and .proto files
 
 bench: ## Measure Baton and its peers in one run (settings: bench/README.md)
 	@bench/run.sh
+
+bench-features: ## Time each feature through Go, HTTP, NATS and the commands (flags in FEATURES, such as FEATURES="-only chain")
+	go run -C bench ./cmd/features $(FEATURES)
 
 bench-scale: ## Measure one node with a million instances (flags in SCALE, such as SCALE="-instances 10000")
 	go run -C bench ./cmd/scale $(SCALE)

@@ -9,52 +9,69 @@ import (
 	"github.com/baton/baton/bench/report"
 )
 
-const (
-	spreadKeys = 1000
-	// setupClients is the concurrency of the phases that are not measured.
-	setupClients = 64
-)
+// setupClients is the concurrency of the phases that are not measured.
+const setupClients = 64
 
-// counter is what the clients were told about one key.
+func runCommands(ctx context.Context, env Env, peer Peer) (report.Figures, error) {
+	measure := func(name string, counters *Counters) (sustained, error) {
+		if err := counters.each(ctx, peer.Incr, (*counter).incr); err != nil {
+			return sustained{}, err
+		}
+		load, err := throughput(ctx, name, env.Settings, env.Duration, func(ctx context.Context) error { return counters.Next(ctx, peer.Incr) })
+		if err != nil {
+			return sustained{}, err
+		}
+		return load, counters.Check(ctx, peer.Incr)
+	}
+	spread, err := measure("1,000 keys", NewCounters("key-", 1000))
+	if err != nil {
+		return nil, err
+	}
+	hot, err := measure("one hot key", NewCounters("hot-", 1))
+	return spread.withMemory(report.Figures{report.CommandsPerSecond: spread.rate, report.HotKeyPerSecond: hot.rate}), err
+}
+
+// Incr adds 1 to a counter that starts at 0, and returns the new value.
+type Incr func(ctx context.Context, key string) (int64, error)
+
+// Counters remembers what the clients were told about some keys.
+type Counters struct {
+	all  []counter
+	turn atomic.Int64
+}
+
 type counter struct {
 	key          string
 	answers, sum atomic.Int64
 }
 
-func runCommands(ctx context.Context, env Env, peer Peer) (report.Figures, error) {
-	counters := make([]counter, spreadKeys+1)
-	for i := range counters {
-		counters[i].key = "key-" + strconv.Itoa(i)
+// NewCounters returns n counters, whose keys have a prefix.
+func NewCounters(prefix string, n int) *Counters {
+	c := &Counters{all: make([]counter, n)}
+	for i := range c.all {
+		c.all[i].key = prefix + strconv.Itoa(i)
 	}
-	all := func(do func(c *counter, ctx context.Context, peer Peer) error) error {
-		ctx, cancel := context.WithTimeout(ctx, drainTime)
-		defer cancel()
-		return ForEach(ctx, setupClients, len(counters), func(ctx context.Context, i int) error {
-			return do(&counters[i], ctx, peer)
-		})
-	}
-	if err := all((*counter).incr); err != nil {
-		return nil, err
-	}
-
-	var turn atomic.Int64
-	spread, err := throughput(ctx, "1,000 keys", env.Settings, env.Duration, func(ctx context.Context) error {
-		return counters[turn.Add(1)%spreadKeys].incr(ctx, peer)
-	})
-	if err != nil {
-		return nil, err
-	}
-	hot, err := throughput(ctx, "one hot key", env.Settings, env.Duration, func(ctx context.Context) error {
-		return counters[spreadKeys].incr(ctx, peer)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return spread.withMemory(report.Figures{report.CommandsPerSecond: spread.rate, report.HotKeyPerSecond: hot.rate}), all((*counter).check)
+	return c
 }
 
-func (c *counter) incr(ctx context.Context, peer Peer) error {
-	value, err := peer.Incr(ctx, c.key)
+// Next increments the counter whose turn it is.
+func (c *Counters) Next(ctx context.Context, incr Incr) error {
+	return c.all[c.turn.Add(1)%int64(len(c.all))].incr(ctx, incr)
+}
+
+// Check demands that each counter's n answers so far add up to 1 + 2 + ... + n, and that its next is n + 1.
+func (c *Counters) Check(ctx context.Context, incr Incr) error {
+	return c.each(ctx, incr, (*counter).check)
+}
+
+func (c *Counters) each(ctx context.Context, incr Incr, do func(*counter, context.Context, Incr) error) error {
+	ctx, cancel := context.WithTimeout(ctx, drainTime)
+	defer cancel()
+	return ForEach(ctx, setupClients, len(c.all), func(ctx context.Context, i int) error { return do(&c.all[i], ctx, incr) })
+}
+
+func (c *counter) incr(ctx context.Context, incr Incr) error {
+	value, err := incr(ctx, c.key)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.key, err)
 	}
@@ -63,13 +80,12 @@ func (c *counter) incr(ctx context.Context, peer Peer) error {
 	return nil
 }
 
-// check demands that the n answers so far add up to 1 + 2 + ... + n, and that the next is n + 1.
-func (c *counter) check(ctx context.Context, peer Peer) error {
+func (c *counter) check(ctx context.Context, incr Incr) error {
 	n := c.answers.Load()
 	if c.sum.Load() != n*(n+1)/2 {
 		return fmt.Errorf("%w: the answers for %s were not 1 to %d, each once", ErrWrong, c.key, n)
 	}
-	value, err := peer.Incr(ctx, c.key)
+	value, err := incr(ctx, c.key)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.key, err)
 	}

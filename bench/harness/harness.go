@@ -40,8 +40,8 @@ type Peer struct {
 	RemoteCalls bool
 	// Embedded says that the whole runtime allocates on this program's Go heap, where that can be counted.
 	Embedded bool
-	// Incr adds 1 to a counter that starts at 0, and returns the new value.
-	Incr func(ctx context.Context, key string) (int64, error)
+	// Incr is the commands workload.
+	Incr Incr
 	// Takeover moves running instances to a new version.
 	Takeover *Takeover
 	// Close, if not nil, is called after the workload.

@@ -43,6 +43,16 @@ func (c *Calls) Run(step Step) string {
 	return "ok"
 }
 
+// Check demands that so many sagas made each call once. None may be repeated, since nothing fails during a run.
+func (c *Calls) Check(sagas int64) error {
+	for _, step := range Steps() {
+		if made := c.made[step].Load(); made != sagas {
+			return fmt.Errorf("%w: %d sagas made %d calls to %s", ErrWrong, sagas, made, step)
+		}
+	}
+	return nil
+}
+
 type sagas struct {
 	peer           Peer
 	calls          *Calls
@@ -97,7 +107,7 @@ func (s *sagas) latencies(ctx context.Context, set Settings) (report.Figures, er
 
 func (s *sagas) run(ctx context.Context) error {
 	id := orderID(int(s.started.Add(1)))
-	if err := s.peer.Saga(ctx, Order{ID: id, Payload: payload()}); err != nil {
+	if err := s.peer.Saga(ctx, Order{ID: id, Payload: Payload()}); err != nil {
 		return fmt.Errorf("%s: %w", id, err)
 	}
 	if ended := s.ended.Add(1); !s.peer.RemoteCalls && s.calls.made[Ship].Load() < ended {
@@ -106,25 +116,19 @@ func (s *sagas) run(ctx context.Context) error {
 	return nil
 }
 
-// check demands that no call was repeated either, since nothing fails during a run.
 func (s *sagas) check() error {
 	if s.peer.RemoteCalls {
 		return nil
 	}
-	for _, step := range Steps() {
-		if made, ended := s.calls.made[step].Load(), s.ended.Load(); made != ended {
-			return fmt.Errorf("%w: %d sagas made %d calls to %s", ErrWrong, ended, made, step)
-		}
-	}
-	return nil
+	return s.calls.Check(s.ended.Load())
 }
 
 const orderPrefix = "order-"
 
 func orderID(n int) string { return orderPrefix + strconv.Itoa(n) }
 
-// payload is random so that compression does not hide it.
-func payload() string {
+// Payload is 200 characters. It is random so that compression does not hide it.
+func Payload() string {
 	var random [152]byte
 	for i := 0; i < len(random); i += 8 {
 		binary.LittleEndian.PutUint64(random[i:], rand.Uint64())
