@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"slices"
+
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/messages/storepb"
 )
@@ -82,14 +84,19 @@ func (w *Writer) Append(t *Tail, turn *storepb.Turn) Turn {
 }
 
 func (w *Writer) addToFeed(t *Tail, records uint32) {
-	entry := &storepb.Feed_Entry{Seq: uint64(t.Seq), Records: records}
+	n := len(w.feed.Entries)
+	if w.feed.Entries = slices.Grow(w.feed.Entries, 1)[:n+1]; w.feed.Entries[n] == nil { // Otherwise an earlier batch has left one.
+		w.feed.Entries[n] = &storepb.Feed_Entry{}
+	}
+	entry := w.feed.Entries[n]
+	entry.Name, entry.Id, entry.Seq, entry.Records = "", "", uint64(t.Seq), records
 	if t.Stream.Name != w.lastFed.Name {
 		entry.Name = t.Stream.Name
 	}
 	if t.Stream.ID != w.lastFed.ID {
 		entry.Id = t.Stream.ID
 	}
-	w.feed.Entries, w.lastFed = append(w.feed.Entries, entry), t.Stream
+	w.lastFed = t.Stream
 }
 
 // Position returns that of the last record that has been appended.

@@ -18,6 +18,8 @@ type Batch struct {
 	order []int
 	live  int
 	size  int
+	// values is the memory that a writer encodes small values into.
+	values []byte
 }
 
 type change struct {
@@ -41,6 +43,22 @@ func (b *Batch) Put(key string, value []byte) { b.write(change{key: key, value: 
 
 // Delete removes a row.
 func (b *Batch) Delete(key string) { b.write(change{key: key, deleted: true}) }
+
+// maxValues bounds the memory for values that one batch hands to the next.
+const maxValues = 128 << 10
+
+// room returns the memory for a value.
+func (b *Batch) room(size int) []byte {
+	if size > maxValues/8 {
+		return make([]byte, size)
+	}
+	if size > cap(b.values)-len(b.values) {
+		b.values = make([]byte, 0, min(2*cap(b.values)+4*size, maxValues))
+	}
+	from := len(b.values)
+	b.values = b.values[:from+size]
+	return b.values[from : from+size : from+size]
+}
 
 func (b *Batch) write(c change) {
 	b.size += len(c.key) + len(c.value)
@@ -113,7 +131,7 @@ func (b *Batch) first(r keys.Range, order Order) (key string, found bool) {
 
 // successor returns an empty batch that takes over this one's memory, unless that is more than batches usually need.
 func (b *Batch) successor() *Batch {
-	next := &Batch{Partition: b.Partition}
+	next := &Batch{Partition: b.Partition, values: b.values[:0]}
 	if cap(b.changes) <= 4096 {
 		clear(b.byKey)
 		clear(b.changes)

@@ -25,10 +25,6 @@ func FuzzAMessageIDReadsBack(f *testing.F) {
 	})
 }
 
-type raw []byte
-
-func (r raw) MarshalVT() ([]byte, error) { return r, nil }
-
 func FuzzADamagedTurnOrFeedIsAnErrorOrHasRecordsInOrder(f *testing.F) {
 	turn, err := (&storepb.Turn{Position: 2, Led: true, Records: []*storepb.Record{{Type: "T"}, {Kind: 99, Failure: &storepb.Failure{}}}}).MarshalVT()
 	require.NoError(f, err)
@@ -41,8 +37,8 @@ func FuzzADamagedTurnOrFeedIsAnErrorOrHasRecordsInOrder(f *testing.F) {
 	f.Cleanup(func() { require.NoError(f, store.Close()) })
 	f.Fuzz(func(t *testing.T, turn, feed []byte) {
 		w, s := store.Writer(0), journal.Stream{Name: "n", ID: "a"}
-		w.Put(w.Partition().Turn(s, 2), raw(turn))
-		w.Put(w.Partition().Feed(2), raw(feed))
+		w.Put(w.Partition().Turn(s, 2), journal.Raw(turn))
+		w.Put(w.Partition().Feed(2), journal.Raw(feed))
 		var last journal.Seq
 		for r := range journal.Records(w, s, 1, journal.Ascending) {
 			require.True(t, r.Seq > last && r.Seq <= 2, "sequence %d after %d", r.Seq, last)

@@ -155,22 +155,25 @@ func syncDir(files vfs.FS, path string) error {
 func (s *Store) pebbleOptions(o Options) *pebble.Options {
 	cache := max(cmp.Or(o.CacheSize, DefaultCacheSize), 4<<20)
 	options := &pebble.Options{
-		FS:                    s.guard.fence(o.FS),
-		Logger:                s.guard,
-		ReadOnly:              o.ReadOnly,
-		FormatMajorVersion:    pebble.FormatValueSeparation,
-		CacheSize:             cache,
-		MemTableSize:          uint64(min(cache/4, 256<<20)), // Two are charged to the cache.
-		L0CompactionThreshold: 8,
+		FS:                 s.guard.fence(o.FS),
+		Logger:             s.guard,
+		ReadOnly:           o.ReadOnly,
+		FormatMajorVersion: pebble.FormatValueSeparation,
+		CacheSize:          cache,
+		MemTableSize:       uint64(min(cache/4, 256<<20)), // Two are charged to the cache.
+		// Every flush spans all partitions, so leaving L0 rewrites the whole base level.
+		// Twelve flushes leave together, which are about as large as it is.
+		L0CompactionThreshold: 24,
 		L0StopWritesThreshold: 48,
-		LBaseMaxBytes:         256 << 20,
+		LBaseMaxBytes:         64 << 20,
 		EventListener: &pebble.EventListener{
 			BackgroundError: s.guard.fail,
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { s.guard.fail(info.Details) },
 		},
 	}
-	options.TargetFileSizes[0] = 8 << 20
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	for i := range options.Levels {
+		options.TargetFileSizes[i] = 4 << 20 // Small files let a compaction leave out more that has not changed.
 		options.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
 		options.Levels[i].BlockSize = 8 << 10
 	}

@@ -18,13 +18,26 @@ type Writer struct {
 	sealed *Batch // On its way to the store, or nil.
 	spare  *Batch // The next open one, or nil.
 
+	lookups  lookups
 	position uint64
 	feed     storepb.Feed
 	lastFed  Stream
 }
 
 // Value is a pointer to a stored type.
-type Value interface{ MarshalVT() ([]byte, error) }
+type Value interface {
+	SizeVT() int
+	MarshalToSizedBufferVT([]byte) (int, error)
+}
+
+// Raw is a value that is encoded already.
+type Raw []byte
+
+// SizeVT implements Value.
+func (r Raw) SizeVT() int { return len(r) }
+
+// MarshalToSizedBufferVT implements Value.
+func (r Raw) MarshalToSizedBufferVT(to []byte) (int, error) { return copy(to, r), nil }
 
 // Writer returns the writer of a partition.
 func (s *Store) Writer(p keys.Partition) *Writer {
@@ -48,7 +61,8 @@ func (w *Writer) encode(value Value) []byte {
 	if value == nil {
 		return nil
 	}
-	data, err := value.MarshalVT()
+	data := w.open.room(value.SizeVT())
+	_, err := value.MarshalToSizedBufferVT(data)
 	w.Fail(err)
 	return data
 }
@@ -70,17 +84,17 @@ func (w *Writer) Seal() (*Batch, error) {
 
 // Applied tells the writer that the sealed batch is in the store. Nothing may use that batch afterwards.
 func (w *Writer) Applied() {
-	if w.sealed != nil {
+	if w.Rest(); w.sealed != nil {
 		w.sealed, w.spare = nil, w.sealed.successor()
 	}
 }
 
-// Get implements View.
+// Get implements View. The value is valid until the next Applied.
 func (w *Writer) Get(key string) ([]byte, bool) {
 	if c := w.change(key); c != nil {
 		return c.value, !c.deleted
 	}
-	return w.reader.Get(key)
+	return w.stored(key)
 }
 
 func (w *Writer) change(key string) *change {

@@ -86,7 +86,7 @@ func (m *overlayModel) step() {
 	switch key := m.key(); m.random.IntN(10) {
 	case 0:
 		m.advance()
-	case 1:
+	case 1, 5, 6:
 		want, exists := m.latest[key]
 		row := journal.Load[storepb.Counter](m.w, key)
 		require.Equal(m.t, exists, row != nil)
@@ -109,7 +109,8 @@ func TestAWriterSeesItsOwnWritesAndAReaderOnlyThoseCommitted(t *testing.T) {
 	for seed := range uint64(10) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			store := memoryStore(t)
-			m := &overlayModel{t: t, random: rand.New(rand.NewPCG(seed, 0)), store: store, w: store.Writer(0), latest: map[string]uint64{}}
+			m := &overlayModel{t: t, random: rand.New(rand.NewPCG(seed, 0)), store: store, w: store.Owner(0), latest: map[string]uint64{}}
+			defer m.w.Rest()
 			for range 2000 {
 				m.step()
 			}

@@ -61,6 +61,9 @@ func (o *Output) add(r *storepb.Record) {
 	if limit := o.host.Limits.Turn; o.size > limit {
 		o.Ok(fault.TooLarge.Errorf("the turn's output is over the limit of %d bytes (Limits.Turn)", limit))
 	}
+	if o.records == nil {
+		o.records = make([]*storepb.Record, 0, 2) // A step's turn also has its input.
+	}
 	if o.err == nil {
 		o.records = append(o.records, r)
 	}

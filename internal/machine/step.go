@@ -17,6 +17,7 @@ type Step struct {
 	before    Pending
 	openCalls int
 	changes   []change
+	usual     [2]change    // The memory of most steps' changes.
 	index     map[Item]int // Into changes, once there are too many to search.
 	ended     bool
 	failure   error
@@ -32,7 +33,9 @@ const searchedChanges = 16
 
 // NewStep returns a step of the instance with this ID.
 func NewStep(host *Host, id string, now int64, before Pending) *Step {
-	return &Step{Output: Output{host: host, id: id, now: now}, before: before, openCalls: before.OpenCalls()}
+	s := &Step{Output: Output{host: host, id: id, now: now}, before: before, openCalls: before.OpenCalls()}
+	s.changes = s.usual[:0]
+	return s
 }
 
 // Consume says that the step's input is this timer, or this call's outcome.
@@ -199,7 +202,7 @@ func (s *Step) Park(reason error) {
 	s.Ok(reason)
 }
 
-// Outputs returns the step's records, with the end last. Call it once, when the rule has returned.
+// Outputs hands over the step's records, with the end last. Call it once, when the rule has returned.
 func (s *Step) Outputs() ([]*storepb.Record, error) {
 	if s.ended && s.openCalls > 0 {
 		s.Ok(errors.New("the step ended the instance with a started call neither answered nor stopped: stop it, or wait for its outcome"))
@@ -207,5 +210,7 @@ func (s *Step) Outputs() ([]*storepb.Record, error) {
 	if s.ended {
 		s.records = append(s.records, &storepb.Record{Kind: storepb.Record_ENDED, Failure: fault.Store(s.failure)})
 	}
-	return s.records, s.verdict(nil)
+	records := s.records
+	s.records = nil
+	return records, s.verdict(nil)
 }

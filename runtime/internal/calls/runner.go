@@ -63,7 +63,8 @@ type Runner struct {
 
 type call struct {
 	*machine.Binding
-	gate *gate
+	gate     *gate
+	watchdog *watchdog
 }
 
 func (r *Runner) call(name string) *call {
@@ -78,7 +79,7 @@ func (r *Runner) call(name string) *call {
 			b = unbound(name)
 			b.Call = cmp.Or(r.Calls[name], b.Call)
 		}
-		r.calls[name] = &call{b, newGate(b, r.Clock)}
+		r.calls[name] = &call{b, newGate(b, r.Clock), &watchdog{timeout: b.Call.Retry.Timeout, expire: r.expire}}
 	}
 	return r.calls[name]
 }
@@ -126,28 +127,30 @@ func (r *Runner) Run(ctx context.Context, a *Attempt, report func(*storepb.Messa
 }
 
 func (r *Runner) run(a *Attempt, report func(*storepb.Message)) {
-	timeout := a.call.Call.Retry.Timeout
-	ctx, cancel := context.WithTimeout(a.stopping, timeout)
-	// The function may ignore its context, so the time-out does not wait for it. Its permit stays taken.
-	var reported atomic.Bool
-	watchdog := time.AfterFunc(timeout, func() {
-		if !reported.Swap(true) {
-			r.report(a, report, messages.Encoded{}, fmt.Errorf("no answer within %s: %w", timeout, context.DeadlineExceeded), false)
-			r.Dispatcher.Release()
-		}
-	})
-	out, err := messages.Encoded{}, errors.New("the call's function ended its goroutine")
+	f := &flight{attempt: a, report: report}
+	a.call.watchdog.watch(f)
+	out, err := messages.Encoded{}, errEndedGoroutine
 	defer func() {
-		overdue := reported.Swap(true)
-		watchdog.Stop()
-		cancel()
+		overdue := f.reported.Swap(true)
+		a.call.watchdog.forget(f)
+		f.land()
 		a.call.gate.release()
 		r.report(a, report, out, err, overdue)
 		if !overdue {
 			r.Dispatcher.Release()
 		}
 	}()
-	out, err = r.do(ctx, a)
+	out, err = r.do(f, a)
+}
+
+var errEndedGoroutine = errors.New("the call's function ended its goroutine")
+
+// expire does not wait for the function, which may ignore its context. Its permit stays taken.
+func (r *Runner) expire(f *flight) {
+	if a := f.attempt; !f.reported.Swap(true) {
+		r.report(a, f.report, messages.Encoded{}, fmt.Errorf("no answer within %s: %w", a.call.watchdog.timeout, context.DeadlineExceeded), false)
+		r.Dispatcher.Release()
+	}
 }
 
 func (r *Runner) do(ctx context.Context, a *Attempt) (_ messages.Encoded, err error) {

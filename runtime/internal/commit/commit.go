@@ -2,7 +2,6 @@
 package commit
 
 import (
-	"runtime"
 	"sync"
 
 	"github.com/baton/baton/journal"
@@ -46,7 +45,6 @@ func (l *Local) Commit(b *journal.Batch, done func(error)) {
 }
 
 func (l *Local) run() {
-	runtime.Gosched() // Partitions that are ready to run join this commit. An fsync idles a processor, so fewer is faster.
 	l.mu.Lock()
 	batches, dones := l.batches, l.dones
 	l.batches, l.dones = nil, nil

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,6 +39,7 @@ func (d *Parallel) Worker(run func()) func() {
 			if d.closed.Load() {
 				return
 			}
+			runtime.Gosched() // Go runs a woken goroutine next. Those that are ready go first, so that one run takes what all of them bring.
 			woken.Store(false)
 			run()
 			d.Release()

@@ -24,6 +24,8 @@ type Ticket struct {
 	// latest is the last answer so far, and news tells of a new one.
 	latest atomic.Pointer[storepb.Answer]
 	news   chan struct{}
+	// impatient is set if the caller needs to hear of an answer that is only the first of two.
+	impatient atomic.Bool
 }
 
 // Start hands a request to a partition, once the node has room for it. After an error, nothing was done.
@@ -80,6 +82,9 @@ func (t *Ticket) reply(a *storepb.Answer) {
 	if t.latest.Swap(a) == nil {
 		t.engine.release(t.cost)
 	}
+	if a.Waiting && !t.impatient.Load() {
+		return
+	}
 	select {
 	case t.news <- struct{}{}:
 	default:
@@ -91,6 +96,7 @@ func (t *Ticket) reply(a *storepb.Answer) {
 // the request is durable, with the cause.
 func (t *Ticket) Wait(ctx, patience context.Context) (*storepb.Answer, error) {
 	t.engine.Dispatcher.Drive(func() bool { return t.latest.Load() != nil && !t.latest.Load().Waiting })
+	t.impatient.Store(patience != nil)
 	var cause error
 	a := t.latest.Load()
 	for ; cause == nil && (a == nil || a.Waiting); a = t.latest.Load() {

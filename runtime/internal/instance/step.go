@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/baton/baton/internal/machine"
@@ -38,7 +39,7 @@ func (i *Instance) step(v *machine.Version, rule *machine.Rule, m *storepb.Messa
 		i.Head.Watchers++
 		i.add(&storepb.Pending{Kind: storepb.Pending_WATCHER, Name: m.Ask.Event, Tag: strconv.FormatUint(i.nextID(), 10), Ask: m.Ask})
 	}
-	t := i.record(turn.Caused(m, append([]*storepb.Record{m.Record}, outputs...)...))
+	t := i.record(turn.Caused(m, slices.Insert(outputs, 0, m.Record)...))
 	i.act(t, 1, len(t.Records))
 	return verdict{stepped: t, started: starts}
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/baton/baton/runtime/internal/turn"
 )
 
+const maxVacant = 64
+
 // activeSet is a partition's actors. They are loaded on demand, and passivated when idle or when the set is full.
 // An actor can go at any time, since the partition's writer shows the next one all that it wrote.
 type activeSet struct {
@@ -30,6 +32,8 @@ type activeSet struct {
 	sweep    int64
 	props    *actor.Props
 	spawning **resident
+	// vacant is actors whose streams have been passivated. Giving one another stream costs far less than a stop and a spawn.
+	vacant []*resident
 }
 
 // resident is one protoactor-go actor.
@@ -72,9 +76,9 @@ func (s *activeSet) tell(m *storepb.Message) turn.Result {
 	stream := turn.Stream(m.To)
 	r := s.byStream[stream]
 	if r == nil {
-		r = &resident{stream: stream, behavior: s.load(stream)}
-		*s.spawning = r
-		r.pid, r.place = s.p.Actors.Root.Spawn(s.props), s.byUse.PushFront(r)
+		behavior := s.load(stream)
+		r = s.spawn()
+		r.stream, r.behavior, r.place = stream, behavior, s.byUse.PushFront(r)
 		s.byStream[stream] = r
 	}
 	s.turns++
@@ -89,6 +93,17 @@ func (s *activeSet) tell(m *storepb.Message) turn.Result {
 		s.passivate(s.oldest())
 	}
 	return result
+}
+
+func (s *activeSet) spawn() (r *resident) {
+	if n := len(s.vacant); n > 0 {
+		r, s.vacant = s.vacant[n-1], s.vacant[:n-1]
+		return r
+	}
+	r = &resident{}
+	*s.spawning = r
+	r.pid = s.p.Actors.Root.Spawn(s.props)
+	return r
 }
 
 func (s *activeSet) load(stream journal.Stream) turn.Actor {
@@ -108,10 +123,25 @@ func (s *activeSet) load(stream journal.Stream) turn.Actor {
 func (s *activeSet) oldest() *resident { return s.byUse.Back().Value.(*resident) }
 
 func (s *activeSet) passivate(r *resident) {
-	s.p.Actors.Root.Stop(r.pid)
 	s.byUse.Remove(r.place)
 	s.bytes -= r.weight
 	delete(s.byStream, r.stream)
+	if *r = (resident{pid: r.pid}); len(s.vacant) < maxVacant {
+		s.vacant = append(s.vacant, r)
+	} else {
+		s.p.Actors.Root.Stop(r.pid)
+	}
+}
+
+// stop ends every actor.
+func (s *activeSet) stop() {
+	for s.byUse.Len() > 0 {
+		s.passivate(s.oldest())
+	}
+	for _, r := range s.vacant {
+		s.p.Actors.Root.Stop(r.pid)
+	}
+	s.vacant = nil
 }
 
 // passivateIdle passivates those that have not been used since the sweep before, and returns the time of the next.

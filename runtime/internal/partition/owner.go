@@ -83,8 +83,7 @@ func (p *Partition) stop() {
 	for _, attempt := range unstarted {
 		p.Runner.Drop(attempt)
 	}
-	for p.active.byUse.Len() > 0 {
-		p.active.passivate(p.active.oldest())
-	}
+	p.active.stop()
+	p.env.W.Rest()
 	close(p.waiting.deposed)
 }

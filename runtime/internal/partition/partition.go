@@ -123,7 +123,7 @@ type aftermath struct {
 func New(config *Config, number keys.Partition) *Partition {
 	p := &Partition{Config: config, open: &aftermath{}, behind: map[journal.Stream][]*Call{}}
 	p.ctx, p.cancel = context.WithCancel(config.Context)
-	w := config.Store.Writer(number)
+	w := config.Store.Owner(number)
 	p.feed.durable = w.Position()
 	p.alarm = dispatch.Alarm{Clock: config.Clock, Wake: config.Dispatcher.Worker(p.run)}
 	p.env = turn.Env{
@@ -257,6 +257,9 @@ func (p *Partition) run() {
 			next = min(next, p.chores.queue.Next())
 		}
 	}
+	if p.sealed == nil || p.waiting.closing { // Otherwise its commit ends soon, and does this.
+		p.env.W.Rest()
+	}
 	if p.measure(); p.stalled() { // A commit or an acknowledgement will wake it.
 		next = nanos.Never
 	}
@@ -375,12 +378,13 @@ func (p *Partition) finish() {
 	for _, action := range done.actions {
 		action()
 	}
+	attempted := p.attempted
 	for _, attempt := range done.attempts {
 		if p.waiting.closing || p.paused() {
 			p.Runner.Drop(attempt)
 		} else {
 			p.attempts++
-			p.Runner.Run(p.ctx, attempt, p.attempted)
+			p.Runner.Run(p.ctx, attempt, attempted)
 		}
 	}
 }

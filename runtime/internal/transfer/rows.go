@@ -27,7 +27,7 @@ func (r row) write(w *journal.Writer, key string) {
 	if r.deleted {
 		w.Delete(key)
 	} else {
-		w.Put(key, raw(r.value))
+		w.Put(key, journal.Raw(r.value))
 	}
 }
 
@@ -147,6 +147,7 @@ func (b *builder) adapt(w *journal.Writer, k table.Key, r *row) (keep bool, err 
 type storedValue[T any] interface {
 	journal.Row[T]
 	journal.Value
+	MarshalVT() ([]byte, error)
 }
 
 // edit changes a row's value, if any record has a new address.

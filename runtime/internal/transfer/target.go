@@ -38,11 +38,6 @@ func (k workKey) stream(s journal.Stream) workKey { return k.text(s.Name).text(s
 func (k workKey) number(n uint64) workKey         { return binary.BigEndian.AppendUint64(k, n) }
 func (k workKey) under() keys.Range               { return keys.Under(string(k)) }
 
-// raw is a value that is encoded already.
-type raw []byte
-
-func (r raw) MarshalVT() ([]byte, error) { return append([]byte(nil), r...), nil }
-
 // target writes the new store. One commit is under way while the next is gathered.
 type target struct {
 	ctx   context.Context

@@ -62,7 +62,9 @@ func (ws *Waiters) Emitted(host *machine.Host, s journal.Stream, seq journal.Seq
 
 // Ending answers those who wait for an event that can no longer come.
 func (ws *Waiters) Ending(s journal.Stream, failure *storepb.Failure) {
-	ws.end(s, nil, NoAnswer(failure), func(w *Waiter) bool { return w.Event != "" })
+	if forEvent := func(w *Waiter) bool { return w.Event != "" }; slices.ContainsFunc(ws.byStream[s], forEvent) {
+		ws.end(s, nil, NoAnswer(failure), forEvent)
+	}
 }
 
 // Ended answers those who wait for the end.

@@ -55,10 +55,6 @@ func (x site) acknowledged() uint64 {
 	return journal.Load[storepb.Counter](x, x.p.Acknowledged(1-x.p)).GetValue()
 }
 
-type garbage struct{}
-
-func (garbage) MarshalVT() ([]byte, error) { return []byte{0xff, 0xff}, nil }
-
 func TestEachKindOfDamageIsNamed(t *testing.T) {
 	whole := vfs.NewCrashableMem()
 	build(t, "/data", whole)
@@ -77,7 +73,7 @@ func TestEachKindOfDamageIsNamed(t *testing.T) {
 		"head lost":       {"moved", verify.Heads, "records that no head accounts for", func(x site) { x.Delete(x.p.Head(x.s)) }},
 		"head alone":      {"nobody", verify.Heads, "a head but no records", func(x site) { x.Put(x.p.Head(x.s), nil) }},
 		"purged base":     {"purged", verify.Heads, "its records end at 1", func(x site) { x.head(func(h *storepb.Head) { h.Base = 1 }) }},
-		"undecodable":     {"moved", verify.Rows, "cannot be decoded", func(x site) { x.Put(x.p.Turn(x.s, 2), garbage{}) }},
+		"undecodable":     {"moved", verify.Rows, "cannot be decoded", func(x site) { x.Put(x.p.Turn(x.s, 2), journal.Raw{0xff, 0xff}) }},
 		"last event lost": {"a", verify.Feed, `sequence 4 of "web/a", which is missing`, func(x site) { x.dropLast(x.p.Turns(journal.Stream{Name: "web", ID: "a"})) }},
 		"feed gap":        {"moved", verify.Feed, "goes from position 0", func(x site) { x.dropFirst(x.p.Feeds()) }},
 		"feed cut":        {"calling", verify.Feed, "the feed lists", func(x site) { x.dropLast(x.p.Feeds()) }},
