@@ -3,6 +3,8 @@ package journal
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
+	"encoding/binary"
 	"slices"
 
 	"github.com/baton/baton/internal/fault"
@@ -20,6 +22,9 @@ type Keys interface {
 	// change may run again, and so must return nil for a row that has had it.
 	// The row is durable before any later commit of the journal is.
 	Update(ctx context.Context, subject string, change func(*storepb.SubjectKeys) *storepb.SubjectKeys) (*storepb.SubjectKeys, error)
+	// Provide returns a subject's row, once it has given that a live key if it had none.
+	// The key is durable no later than the journal's next commit.
+	Provide(ctx context.Context, subject string) (*storepb.SubjectKeys, error)
 	// Sync makes all that has been written durable, and visible to Get.
 	Sync(ctx context.Context) error
 	// Each visits every row that was there when it began. A row that changes meanwhile may come twice.
@@ -28,6 +33,24 @@ type Keys interface {
 	// that were destroyed before Sweep began. It tells progress how many rows it has copied.
 	Sweep(ctx context.Context, progress func(rows int)) error
 }
+
+// DrawKey is the change that gives a subject a random key, unless it has a live one.
+func DrawKey(subject string) func(*storepb.SubjectKeys) *storepb.SubjectKeys {
+	return func(old *storepb.SubjectKeys) *storepb.SubjectKeys {
+		if old.GetLive() != nil {
+			return nil
+		}
+		return &storepb.SubjectKeys{Subject: subject, Live: &storepb.SubjectKeys_Live{Id: drawID(), Secret: draw(messages.SecretSize)}, Destroyed: old.GetDestroyed()}
+	}
+}
+
+func draw(size int) []byte {
+	random := make([]byte, size)
+	_, _ = rand.Read(random) // It never fails.
+	return random
+}
+
+func drawID() uint64 { return binary.BigEndian.Uint64(draw(8)) }
 
 // LoadKeys merges a row from a backup, an export or a list of erasures into a store. It can be repeated, and
 // a key that either side has destroyed is destroyed. It returns ErrConflict if two keys would be live.

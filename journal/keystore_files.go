@@ -39,7 +39,7 @@ type generation struct {
 // openKeys opens the key store beside a journal, and removes what a sweep that was cut short has left.
 func (s *Store) openKeys(dir string, o Options) error {
 	home := keyHome{o.FS.PathJoin(dir, keysDir), Options{Partitions: 1, CacheSize: keysCache, FS: o.FS, Logger: o.Logger, ReadOnly: o.ReadOnly}}
-	k := &LocalKeys{journal: s, home: home, waiting: map[string]*storepb.SubjectKeys{}}
+	k := &LocalKeys{journal: s, home: home, waiting: subjectRows{}}
 	v := &reader{from: s.db}
 	keyedBy, keyed := v.Get(keys.Keyed())
 	s.keyed = keyed
@@ -54,8 +54,9 @@ func (s *Store) openKeys(dir string, o Options) error {
 		return err
 	case k.current != nil && s.keyed && k.current.ID() != string(keyedBy):
 		return fault.KeyMissing.Errorf("the keys in %s are another store's", home.dir)
-	case o.ReadOnly:
-		return nil
+	}
+	if err := k.recoverNoted(); err != nil || o.ReadOnly {
+		return err
 	}
 	return home.keepOnly(number)
 }
@@ -150,8 +151,14 @@ func (h keyHome) remove() error {
 	return h.keepOnly(0)
 }
 
-func (g *generation) put(rows iter.Seq[*storepb.SubjectKeys]) error {
+// put stores rows, and replaces the seeds, in one write.
+func (g *generation) put(rows iter.Seq[*storepb.SubjectKeys], seeds *storepb.KeySeeds) error {
 	batch := &Batch{}
+	value, err := seeds.MarshalVT()
+	if err != nil {
+		return err
+	}
+	batch.Put(keys.Seeds, value)
 	for row := range rows {
 		value, err := row.MarshalVT()
 		if err != nil {

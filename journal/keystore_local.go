@@ -13,13 +13,13 @@ import (
 	"github.com/baton/baton/messages/storepb"
 )
 
-// keyPage is how many rows are read or copied at a time, and how many may wait for a commit.
-const keyPage = 4096
+// keyPage is how many rows are read or copied at a time, and how many gather before they are stored unasked.
+const keyPage = 2048
 
 // LocalKeys is the key store of an embedded node: a small Pebble store of its own, which is made with its first row.
 //
-// A write only joins the rows that wait. The journal's next commit first stores them all under one fsync,
-// so a turn that makes a key does not wait for the disk, and yet no sealed value is durable before its key.
+// A write only joins the rows that wait, so a turn that makes a key does not wait for the disk. Yet no sealed value is
+// durable before its key: the journal's next commit either notes how to derive that again (see seeds), or first stores the rows.
 type LocalKeys struct {
 	journal *Store
 	home    keyHome
@@ -29,11 +29,16 @@ type LocalKeys struct {
 	mu                sync.Mutex
 	// current is nil until the first row.
 	current *generation
-	// waiting has the rows that may not be in current yet.
-	waiting map[string]*storepb.SubjectKeys
+	// waiting has the rows that are not in current yet, and storing those that are on their way.
+	waiting, storing subjectRows
+	// owed counts the writes among those that no note covers, and stores the times that rows have arrived.
+	owed, stores int
+	seeds        seeds
 	// stored has, during a sweep, the rows that have reached current since the sweep began.
-	stored map[string]*storepb.SubjectKeys
+	stored subjectRows
 }
+
+type subjectRows = map[string]*storepb.SubjectKeys
 
 // Keys returns the store's keys. A cluster's member has them only until it has given them to the cluster.
 func (s *Store) Keys() *LocalKeys { return s.keys }
@@ -45,14 +50,28 @@ func (k *LocalKeys) Get(_ context.Context, subject string) (*storepb.SubjectKeys
 	return k.get(subject)
 }
 
-func (k *LocalKeys) get(subject string) (*storepb.SubjectKeys, error) {
-	if row := k.waiting[subject]; row != nil || k.current == nil {
-		return row, nil
-	} else if !k.current.enter() {
+// get is called with mu, and lets go of it while it reads the disk, since every commit takes it.
+func (k *LocalKeys) get(subject string) (row *storepb.SubjectKeys, err error) {
+	for readAt := -1; err == nil; {
+		if newer := cmp.Or(k.waiting[subject], k.storing[subject]); newer != nil || k.current == nil {
+			return newer, nil
+		} else if readAt == k.stores {
+			return row, nil
+		}
+		readAt = k.stores
+		row, err = k.read(k.current, subject)
+	}
+	return nil, err
+}
+
+func (k *LocalKeys) read(from *generation, subject string) (*storepb.SubjectKeys, error) {
+	if !from.enter() {
 		return nil, fault.Closed
 	}
-	defer k.current.readers.Done()
-	v := &reader{from: k.current.db}
+	k.mu.Unlock()
+	defer k.mu.Lock()
+	defer from.readers.Done()
+	v := &reader{from: from.db}
 	row := Load[storepb.SubjectKeys](v, keys.Subject(subject))
 	return row, k.failing(v.err)
 }
@@ -67,17 +86,40 @@ func (k *LocalKeys) failing(err error) error {
 }
 
 // Update implements Keys.
-func (k *LocalKeys) Update(ctx context.Context, subject string, change func(*storepb.SubjectKeys) *storepb.SubjectKeys) (*storepb.SubjectKeys, error) {
+func (k *LocalKeys) Update(_ context.Context, subject string, change func(*storepb.SubjectKeys) *storepb.SubjectKeys) (*storepb.SubjectKeys, error) {
+	return k.write(subject, func(old *storepb.SubjectKeys) *storepb.SubjectKeys { return k.owe(change(old)) })
+}
+
+// Provide implements Keys.
+func (k *LocalKeys) Provide(_ context.Context, subject string) (*storepb.SubjectKeys, error) {
+	return k.write(subject, func(old *storepb.SubjectKeys) *storepb.SubjectKeys {
+		if old.GetLive() != nil || k.seeds.inUse == nil {
+			return k.owe(DrawKey(subject)(old))
+		}
+		return &storepb.SubjectKeys{Subject: subject, Live: k.seeds.give(subject), Destroyed: old.GetDestroyed()}
+	})
+}
+
+func (k *LocalKeys) owe(row *storepb.SubjectKeys) *storepb.SubjectKeys {
+	if row != nil {
+		k.owed++
+	}
+	return row
+}
+
+// write has the writer who fills a page store it. The others go on, unless they have filled another meanwhile.
+func (k *LocalKeys) write(subject string, change func(*storepb.SubjectKeys) *storepb.SubjectKeys) (*storepb.SubjectKeys, error) {
 	k.mu.Lock()
 	row, err := k.get(subject)
+	full := false
 	if err == nil {
 		if changed := change(row); changed != nil {
 			row, k.waiting[subject] = changed, changed
+			full = len(k.waiting) >= keyPage
 		}
 	}
-	crowded := len(k.waiting) > keyPage
-	if k.mu.Unlock(); crowded && err == nil {
-		err = k.Sync(ctx)
+	if k.mu.Unlock(); full {
+		err = k.syncIf(func() bool { return len(k.waiting) >= keyPage })
 	}
 	return row, err
 }
@@ -86,40 +128,55 @@ func (k *LocalKeys) Update(ctx context.Context, subject string, change func(*sto
 func (k *LocalKeys) Sync(context.Context) error { return k.sync() }
 
 func (k *LocalKeys) sync() error {
-	if k == nil || k.idle() {
+	return k.syncIf(func() bool { return len(k.waiting)+len(k.storing) > 0 })
+}
+
+// syncOwed makes durable whatever the journal's next commit cannot note.
+func (k *LocalKeys) syncOwed() error { return k.syncIf(func() bool { return k.owed > 0 }) }
+
+// syncIf stores the rows that wait if there is a need, which it asks again once those that were on their way have arrived.
+func (k *LocalKeys) syncIf(need func() bool) error {
+	needed := func() bool {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		return need()
+	}
+	if k == nil || k.home.options.ReadOnly || !needed() {
 		return nil
 	}
 	k.syncing.Lock()
 	defer k.syncing.Unlock()
-	k.mu.Lock()
-	rows := maps.Clone(k.waiting)
-	k.mu.Unlock()
-	if err := k.journal.Err(); err != nil || len(rows) == 0 {
+	if !needed() {
+		return k.journal.Err()
+	}
+	return k.store(drawSeed())
+}
+
+// store writes the rows that wait, with the seed to use from then on, which may be nil. The caller holds syncing.
+func (k *LocalKeys) store(next *seed) error {
+	if err := k.journal.Err(); err != nil {
 		return err
 	}
+	k.mu.Lock()
+	rows, owed, noted := k.waiting, k.owed, k.seeds.nextNote
+	k.waiting, k.storing = make(subjectRows, len(rows)), rows
+	needed := keptSeeds(k.seeds.inUse, next) // The one in use serves until the write has ended.
+	k.mu.Unlock()
 	err := k.create()
 	if err == nil {
-		err = k.current.put(maps.Values(rows))
+		err = k.current.put(maps.Values(rows), needed)
 	}
 	if err != nil {
 		return k.failing(err)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	maps.DeleteFunc(k.waiting, func(subject string, row *storepb.SubjectKeys) bool { return rows[subject] == row })
-	if len(k.waiting) == 0 && len(rows) > 8 { // A map keeps its size, and the next clone would pay for that.
-		k.waiting = map[string]*storepb.SubjectKeys{}
-	}
+	k.storing, k.owed, k.stores = nil, k.owed-owed, k.stores+1
+	k.seeds.inUse, k.seeds.neededNote = next, noted
 	if k.stored != nil {
 		maps.Copy(k.stored, rows)
 	}
 	return nil
-}
-
-func (k *LocalKeys) idle() bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return len(k.waiting) == 0
 }
 
 // create makes the store if need be, and has the journal remember that it has one.
@@ -161,7 +218,9 @@ func (k *LocalKeys) pages(ctx context.Context, visit func([]*storepb.SubjectKeys
 	}
 	for rest := keys.Subjects(); ; {
 		page, err := k.page(ctx, rest)
-		if err != nil || len(page) == 0 {
+		if err == nil && len(page) == 0 && k.home.options.ReadOnly { // It cannot store the keys that the journal has noted.
+			return visit(slices.Collect(maps.Values(k.waiting)))
+		} else if err != nil || len(page) == 0 {
 			return err
 		} else if err := visit(page); err != nil {
 			return err
@@ -198,7 +257,7 @@ func (k *LocalKeys) Sweep(ctx context.Context, progress func(rows int)) error {
 	if err := k.sync(); err != nil {
 		return err
 	}
-	old := k.track(map[string]*storepb.SubjectKeys{})
+	old := k.track(subjectRows{})
 	defer k.track(nil)
 	if old == nil {
 		return nil
@@ -217,7 +276,7 @@ func (k *LocalKeys) Sweep(ctx context.Context, progress func(rows int)) error {
 	return k.home.keepOnly(next.number)
 }
 
-func (k *LocalKeys) track(stored map[string]*storepb.SubjectKeys) *generation {
+func (k *LocalKeys) track(stored subjectRows) *generation {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.stored = stored
@@ -227,18 +286,24 @@ func (k *LocalKeys) track(stored map[string]*storepb.SubjectKeys) *generation {
 func (k *LocalKeys) fill(ctx context.Context, next *generation, progress func(rows int)) error {
 	copied := 0
 	return k.pages(ctx, func(page []*storepb.SubjectKeys) error {
-		err := next.put(slices.Values(page))
+		err := next.put(slices.Values(page), nil)
 		copied += len(page)
 		progress(copied)
 		return cmp.Or(err, k.journal.Err())
 	})
 }
 
-// finish gives next what the copy has missed, and makes it the store.
+// finish gives next what the copy has missed, and makes it the store. It gets no seed, since a destroyed key may come from any.
 func (k *LocalKeys) finish(old, next *generation) error {
 	k.syncing.Lock()
 	defer k.syncing.Unlock()
-	err := cmp.Or(k.journal.Err(), next.put(maps.Values(k.stored)))
+	k.mu.Lock()
+	k.seeds.inUse = nil
+	k.mu.Unlock()
+	err := k.store(nil)
+	if err == nil {
+		err = next.put(maps.Values(k.stored), nil)
+	}
 	if err == nil {
 		err = k.home.adopt(next)
 	}

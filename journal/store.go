@@ -75,7 +75,7 @@ func (s *Store) Err() error { return s.guard.error() }
 // Commit stores the batches, all under one fsync. If it fails the store, it may never return:
 // call it on a goroutine that nothing waits for once Failed is closed.
 func (s *Store) Commit(batches ...*Batch) (err error) {
-	if err := s.keys.sync(); err != nil { // The batches may be sealed with them.
+	if err := s.keys.syncOwed(); err != nil { // The batches may be sealed with them.
 		return err
 	}
 	size := 0
@@ -115,7 +115,9 @@ func (s *Store) commit(b *pebble.Batch) (err error) {
 	case <-s.Failed():
 		return s.Err()
 	}
-	if err := b.Commit(pebble.Sync); err != nil {
+	if err := s.keys.addNotes(b); err != nil { // Under the turn, so that no later commit gets ahead of them.
+		return err
+	} else if err := b.Commit(pebble.Sync); err != nil {
 		return err
 	}
 	<-s.turn

@@ -207,13 +207,25 @@ func (p Personal[T]) seal(keys Keys, options json.Options) (string, error) {
 			return "", err
 		}
 	}
-	return key.seal(p.subject, plain), nil
+	text := key.seal(p.subject, plain)
+	if value, ok := any(p.value).(*string); ok {
+		key.remember(p.subject, value, text)
+	}
+	return text, nil
 }
 
 func (p *Personal[T]) openFrom(d *jsontext.Decoder, keys Keys) error {
 	text, err := d.ReadValue()
 	if err != nil {
 		return err
+	}
+	if usual, ok := any(p).(*Personal[string]); ok {
+		if last, err := recall(text, keys); err != nil {
+			return err
+		} else if last != nil {
+			*usual = *last
+			return nil
+		}
 	}
 	s, ok := parseQuoted(text)
 	if !ok {
@@ -234,7 +246,7 @@ func (p *Personal[T]) openFrom(d *jsontext.Decoder, keys Keys) error {
 // marshalValue is json.Marshal, with a short cut for the usual string.
 func marshalValue(value any, options json.Options) ([]byte, error) {
 	if text, ok := value.(*string); ok {
-		return jsontext.AppendQuote(make([]byte, 0, len(*text)+2+padding), *text)
+		return jsontext.AppendQuote(make([]byte, 0, len(*text)+2), *text)
 	}
 	return json.Marshal(value, options)
 }

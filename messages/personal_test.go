@@ -280,7 +280,7 @@ func TestASealedValueKeepsItsForm(t *testing.T) {
 	email := messages.NewPersonal("ada", adasAddress)
 	e, err := messages.Marshal(v.Context, &email)
 	require.NoError(t, err)
-	require.Equal(t, `"$personal:AAAAAAAAAAcDYWRhQwLxPqJKzhSQdB57ddOQpW15w1LDpaoxT1pmlBBv_bvdHLmYsWAqp1z33xg66h75kLzDfWsg9CqmFsoY$"`, string(e.Data))
+	require.Equal(t, `"$personal:AAAAAAAAAAcDYWRh1g57pWXRiSTV78gor91SXTVmL0MVWQnnGehCEdRwQBIuWFvwH0hCKKTQ_RorCB9lFernqsNiiTNYR-6p$"`, string(e.Data))
 	const start = "\n\x03ada\xfa\xff\xff\xff\x0fl\x02$personal:AAAAAAAAAAcDYWRh"
 	require.Equal(t, start, string(v.store(&contactpb.Contact{CustomerId: "ada", Email: adasAddress}).Data[:len(start)]))
 }

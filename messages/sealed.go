@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
-	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
-	"hash"
 	"iter"
-	"sync"
+	"sync/atomic"
 
 	"github.com/baton/baton/internal/fault"
 )
@@ -20,11 +18,12 @@ import (
 // sealedPrefix, then these parts in unpadded URL-safe base64, then "$".
 //
 //	header  the key's ID as 8 bytes, the subject's length as a uvarint, the subject
-//	nonce   the first 12 bytes of the padded value's HMAC-SHA-256
+//	nonce   the first 12 bytes of the SHA-256 of the key's second half and the padded value
 //	box     the padded value under AES-256-GCM, which also authenticates the header
 //
 // The nonce follows from the value, so equal values of one subject are stored alike, and a message
 // has the same hash each time it is sent. Without the key, that confirms no guess.
+// Most of the hash is cut off, so it cannot be extended, and needs no HMAC.
 const (
 	sealedPrefix = "$personal:"
 	nonceSize    = 12
@@ -54,9 +53,8 @@ type Key struct {
 
 	aead   cipher.AEAD
 	nonces []byte
-	// mac is made from nonces when it is first needed, and kept since that is slow.
-	mu  sync.Mutex
-	mac hash.Hash
+	// last is the string that was last sealed, which its turn is about to open. It leaves memory with the key.
+	last atomic.Pointer[Personal[string]]
 }
 
 // NewKey returns a live key.
@@ -86,28 +84,17 @@ func isKeyError(err error) bool {
 	return errors.Is(err, errNoKeys) || errors.As(err, new(*fault.Error))
 }
 
-// seal may write behind plain.
 func (k *Key) seal(subject string, plain []byte) string {
-	raw := make([]byte, 0, len(subject)+len(plain)+padding+64)
+	raw := make([]byte, 0, len(subject)+len(plain)+padding+40)
 	raw = append(binary.AppendUvarint(binary.BigEndian.AppendUint64(raw, k.ID), uint64(len(subject))), subject...)
 	if header := len(raw); !k.Destroyed() {
-		plain = append(append(plain, 0x80), make([]byte, padding-1-len(plain)%padding)...)
-		raw = k.appendNonce(raw, plain)
-		raw = k.aead.Seal(raw, raw[header:], plain, raw[:header])
+		box := header + nonceSize
+		raw = append(append(append(raw[:box], plain...), 0x80), make([]byte, padding-1-len(plain)%padding)...)
+		sum := sha256.Sum256(append(append(make([]byte, 0, 256), k.nonces...), raw[box:]...))
+		copy(raw[header:box], sum[:])
+		raw = k.aead.Seal(raw[:box], raw[header:box], raw[box:], raw[:header])
 	}
 	return sealedText(raw)
-}
-
-func (k *Key) appendNonce(to, plain []byte) []byte {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.mac == nil {
-		k.mac = hmac.New(sha256.New, k.nonces)
-	} else {
-		k.mac.Reset()
-	}
-	k.mac.Write(plain)
-	return k.mac.Sum(to)[:len(to)+nonceSize]
 }
 
 func sealedText(raw []byte) string {

@@ -3,6 +3,7 @@ package runtime
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,7 +64,7 @@ func (n *Node) Submit(ctx context.Context, inputs ...Input) ([]Result, error) {
 	unreachable := n.fetchKeys(ctx, inputs...)
 	for i, in := range inputs {
 		if all[i].err = unreachable; unreachable == nil {
-			all[i] = n.enter(ctx, in)
+			all[i] = n.enter(ctx, n.engine.App, in)
 		}
 	}
 	results := make([]Result, len(inputs))
@@ -114,15 +115,17 @@ func (s sent) receipt(ctx context.Context) (journal.Receipt, error) {
 }
 
 func (n *Node) start(ctx context.Context, in Input) sent {
-	if err := n.fetchKeys(ctx, in); err != nil {
+	if s := n.enter(ctx, n.engine.AtHand, in); !errors.Is(s.err, fault.KeysAway) {
+		return s
+	} else if err := n.fetchKeys(ctx, in); err != nil {
 		return sent{err: err}
 	}
-	return n.enter(ctx, in)
+	return n.enter(ctx, n.engine.App, in)
 }
 
-func (n *Node) enter(ctx context.Context, in Input) sent {
+func (n *Node) enter(ctx context.Context, host *app.App, in Input) sent {
 	erasures := n.engine.Catalog.Load().Erasures().GetDone()
-	r, err := n.request(in)
+	r, err := n.request(host, in)
 	if err != nil {
 		return sent{err: err}
 	}
@@ -141,8 +144,7 @@ func (n *Node) post(ctx context.Context, r *storepb.Request) sent {
 	return s
 }
 
-func (n *Node) request(in Input) (*storepb.Request, error) {
-	host := n.engine.App
+func (n *Node) request(host *app.App, in Input) (*storepb.Request, error) {
 	encoded, err := host.Encode(in.message)
 	if err != nil {
 		return nil, err

@@ -3,8 +3,6 @@ package keyring
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/binary"
 	"slices"
 	"sync/atomic"
 	"unicode/utf8"
@@ -17,7 +15,7 @@ import (
 	"github.com/baton/baton/messages/storepb"
 )
 
-// cached bounds the subjects in memory, at about 1 KiB each.
+// cached bounds the subjects in memory, at about 1 KiB each. The first to come is the first to go, so a use takes no write lock.
 const cached = 8192
 
 // MaxSubject is the most bytes that a subject can have.
@@ -95,36 +93,23 @@ func (h holder) Current(subject string) (*messages.Key, error) {
 	era := h.ring.era.Load()
 	if open := Open(era.erasures, subject); open != nil {
 		return &messages.Key{ID: open.Key}, nil
-	} else if e, ok := era.cache.Get(subject); ok && e.live != nil {
+	} else if e, ok := era.cache.Peek(subject); ok && e.live != nil {
 		return e.live, nil
 	} else if err := CheckSubject(subject); err != nil {
 		return nil, err
 	}
-	e, err := h.load(era, subject, func(ctx context.Context) (*storepb.SubjectKeys, error) {
-		return h.ring.Store.Update(ctx, subject, func(old *storepb.SubjectKeys) *storepb.SubjectKeys {
-			if old.GetLive() != nil {
-				return nil
-			}
-			return &storepb.SubjectKeys{Subject: subject, Live: draw(), Destroyed: old.GetDestroyed()}
-		})
-	})
+	e, err := h.load(era, subject, func(ctx context.Context) (*storepb.SubjectKeys, error) { return h.ring.Store.Provide(ctx, subject) })
 	if err != nil {
 		return nil, err
 	}
 	return e.live, nil
 }
 
-func draw() *storepb.SubjectKeys_Live {
-	random := make([]byte, 8+messages.SecretSize)
-	_, _ = rand.Read(random) // It never fails.
-	return &storepb.SubjectKeys_Live{Id: binary.BigEndian.Uint64(random), Secret: random[8:]}
-}
-
 func (h holder) Find(subject string, id uint64) (*messages.Key, error) {
 	era := h.ring.era.Load()
 	if open := Open(era.erasures, subject); open != nil && open.Key == id {
 		return &messages.Key{ID: id}, nil
-	} else if e, ok := era.cache.Get(subject); ok && e.find(id) != nil {
+	} else if e, ok := era.cache.Peek(subject); ok && e.find(id) != nil {
 		return e.find(id), nil
 	}
 	e, err := h.load(era, subject, func(ctx context.Context) (*storepb.SubjectKeys, error) {

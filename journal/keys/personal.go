@@ -1,5 +1,7 @@
 package keys
 
+import "encoding/binary"
+
 // Keyed is the key of the row which says that an embedded store has a key store.
 func Keyed() string { return string(Home.table('E')) }
 
@@ -8,3 +10,16 @@ func Subject(subject string) string { return "\xffsubject" + subject }
 
 // Subjects is those rows.
 func Subjects() Range { return Under(Subject("")) }
+
+// Seeds is the key of the key store's row of seeds.
+const Seeds = "\xffseeds"
+
+const keyNote = "\xffkeynote"
+
+// KeyNote is the key of a journal's note of keys that the key store may not have yet. It is outside all partitions.
+func KeyNote(number uint64) string {
+	return string(binary.BigEndian.AppendUint64([]byte(keyNote), number))
+}
+
+// KeyNotes is those rows.
+func KeyNotes() Range { return Under(keyNote) }

@@ -84,6 +84,112 @@ func (x *SubjectKeys) GetDestroyed() []*SubjectKeys_Destroyed {
 	return nil
 }
 
+// KeySeeds is the row of an embedded key store from which new subjects' keys are derived.
+type KeySeeds struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seeds         []*KeySeeds_Seed       `protobuf:"bytes,1,rep,name=seeds,proto3" json:"seeds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeySeeds) Reset() {
+	*x = KeySeeds{}
+	mi := &file_messages_storepb_personal_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeySeeds) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeySeeds) ProtoMessage() {}
+
+func (x *KeySeeds) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_storepb_personal_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeySeeds.ProtoReflect.Descriptor instead.
+func (*KeySeeds) Descriptor() ([]byte, []int) {
+	return file_messages_storepb_personal_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *KeySeeds) GetSeeds() []*KeySeeds_Seed {
+	if x != nil {
+		return x.Seeds
+	}
+	return nil
+}
+
+// KeyNote is the journal's row of the keys that subjects have been given from one seed. It holds no secret.
+type KeyNote struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seed          uint64                 `protobuf:"fixed64,1,opt,name=seed,proto3" json:"seed,omitempty"`
+	Subjects      []string               `protobuf:"bytes,2,rep,name=subjects,proto3" json:"subjects,omitempty"`
+	Ids           []uint64               `protobuf:"fixed64,3,rep,packed,name=ids,proto3" json:"ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeyNote) Reset() {
+	*x = KeyNote{}
+	mi := &file_messages_storepb_personal_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyNote) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyNote) ProtoMessage() {}
+
+func (x *KeyNote) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_storepb_personal_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyNote.ProtoReflect.Descriptor instead.
+func (*KeyNote) Descriptor() ([]byte, []int) {
+	return file_messages_storepb_personal_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *KeyNote) GetSeed() uint64 {
+	if x != nil {
+		return x.Seed
+	}
+	return 0
+}
+
+func (x *KeyNote) GetSubjects() []string {
+	if x != nil {
+		return x.Subjects
+	}
+	return nil
+}
+
+func (x *KeyNote) GetIds() []uint64 {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
 // Erasures is the document of the erasures and the sweep that are under way. It holds no secret.
 type Erasures struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -103,7 +209,7 @@ type Erasures struct {
 
 func (x *Erasures) Reset() {
 	*x = Erasures{}
-	mi := &file_messages_storepb_personal_proto_msgTypes[1]
+	mi := &file_messages_storepb_personal_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -115,7 +221,7 @@ func (x *Erasures) String() string {
 func (*Erasures) ProtoMessage() {}
 
 func (x *Erasures) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_storepb_personal_proto_msgTypes[1]
+	mi := &file_messages_storepb_personal_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -128,7 +234,7 @@ func (x *Erasures) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Erasures.ProtoReflect.Descriptor instead.
 func (*Erasures) Descriptor() ([]byte, []int) {
-	return file_messages_storepb_personal_proto_rawDescGZIP(), []int{1}
+	return file_messages_storepb_personal_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Erasures) GetBegun() uint64 {
@@ -196,7 +302,7 @@ type Erasure struct {
 
 func (x *Erasure) Reset() {
 	*x = Erasure{}
-	mi := &file_messages_storepb_personal_proto_msgTypes[2]
+	mi := &file_messages_storepb_personal_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -208,7 +314,7 @@ func (x *Erasure) String() string {
 func (*Erasure) ProtoMessage() {}
 
 func (x *Erasure) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_storepb_personal_proto_msgTypes[2]
+	mi := &file_messages_storepb_personal_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -221,7 +327,7 @@ func (x *Erasure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Erasure.ProtoReflect.Descriptor instead.
 func (*Erasure) Descriptor() ([]byte, []int) {
-	return file_messages_storepb_personal_proto_rawDescGZIP(), []int{2}
+	return file_messages_storepb_personal_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Erasure) GetSubject() string {
@@ -286,7 +392,7 @@ type KeySweep struct {
 
 func (x *KeySweep) Reset() {
 	*x = KeySweep{}
-	mi := &file_messages_storepb_personal_proto_msgTypes[3]
+	mi := &file_messages_storepb_personal_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -298,7 +404,7 @@ func (x *KeySweep) String() string {
 func (*KeySweep) ProtoMessage() {}
 
 func (x *KeySweep) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_storepb_personal_proto_msgTypes[3]
+	mi := &file_messages_storepb_personal_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -311,7 +417,7 @@ func (x *KeySweep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeySweep.ProtoReflect.Descriptor instead.
 func (*KeySweep) Descriptor() ([]byte, []int) {
-	return file_messages_storepb_personal_proto_rawDescGZIP(), []int{3}
+	return file_messages_storepb_personal_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *KeySweep) GetTime() int64 {
@@ -355,7 +461,7 @@ type KeyMark struct {
 
 func (x *KeyMark) Reset() {
 	*x = KeyMark{}
-	mi := &file_messages_storepb_personal_proto_msgTypes[4]
+	mi := &file_messages_storepb_personal_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -367,7 +473,7 @@ func (x *KeyMark) String() string {
 func (*KeyMark) ProtoMessage() {}
 
 func (x *KeyMark) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_storepb_personal_proto_msgTypes[4]
+	mi := &file_messages_storepb_personal_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -380,7 +486,7 @@ func (x *KeyMark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyMark.ProtoReflect.Descriptor instead.
 func (*KeyMark) Descriptor() ([]byte, []int) {
-	return file_messages_storepb_personal_proto_rawDescGZIP(), []int{4}
+	return file_messages_storepb_personal_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *KeyMark) GetFillingFrom() string {
@@ -407,7 +513,7 @@ type SubjectKeys_Live struct {
 
 func (x *SubjectKeys_Live) Reset() {
 	*x = SubjectKeys_Live{}
-	mi := &file_messages_storepb_personal_proto_msgTypes[5]
+	mi := &file_messages_storepb_personal_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -419,7 +525,7 @@ func (x *SubjectKeys_Live) String() string {
 func (*SubjectKeys_Live) ProtoMessage() {}
 
 func (x *SubjectKeys_Live) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_storepb_personal_proto_msgTypes[5]
+	mi := &file_messages_storepb_personal_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -460,7 +566,7 @@ type SubjectKeys_Destroyed struct {
 
 func (x *SubjectKeys_Destroyed) Reset() {
 	*x = SubjectKeys_Destroyed{}
-	mi := &file_messages_storepb_personal_proto_msgTypes[6]
+	mi := &file_messages_storepb_personal_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -472,7 +578,7 @@ func (x *SubjectKeys_Destroyed) String() string {
 func (*SubjectKeys_Destroyed) ProtoMessage() {}
 
 func (x *SubjectKeys_Destroyed) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_storepb_personal_proto_msgTypes[6]
+	mi := &file_messages_storepb_personal_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -509,6 +615,58 @@ func (x *SubjectKeys_Destroyed) GetIdempotencyKey() string {
 	return ""
 }
 
+type KeySeeds_Seed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
+	Secret        []byte                 `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeySeeds_Seed) Reset() {
+	*x = KeySeeds_Seed{}
+	mi := &file_messages_storepb_personal_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeySeeds_Seed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeySeeds_Seed) ProtoMessage() {}
+
+func (x *KeySeeds_Seed) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_storepb_personal_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeySeeds_Seed.ProtoReflect.Descriptor instead.
+func (*KeySeeds_Seed) Descriptor() ([]byte, []int) {
+	return file_messages_storepb_personal_proto_rawDescGZIP(), []int{1, 0}
+}
+
+func (x *KeySeeds_Seed) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *KeySeeds_Seed) GetSecret() []byte {
+	if x != nil {
+		return x.Secret
+	}
+	return nil
+}
+
 var File_messages_storepb_personal_proto protoreflect.FileDescriptor
 
 const file_messages_storepb_personal_proto_rawDesc = "" +
@@ -524,7 +682,16 @@ const file_messages_storepb_personal_proto_rawDesc = "" +
 	"\tDestroyed\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12'\n" +
-	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"\xe1\x01\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"l\n" +
+	"\bKeySeeds\x120\n" +
+	"\x05seeds\x18\x01 \x03(\v2\x1a.baton.store.KeySeeds.SeedR\x05seeds\x1a.\n" +
+	"\x04Seed\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x16\n" +
+	"\x06secret\x18\x02 \x01(\fR\x06secret\"K\n" +
+	"\aKeyNote\x12\x12\n" +
+	"\x04seed\x18\x01 \x01(\x06R\x04seed\x12\x1a\n" +
+	"\bsubjects\x18\x02 \x03(\tR\bsubjects\x12\x10\n" +
+	"\x03ids\x18\x03 \x03(\x06R\x03ids\"\xe1\x01\n" +
 	"\bErasures\x12\x14\n" +
 	"\x05begun\x18\x01 \x01(\x04R\x05begun\x12\x12\n" +
 	"\x04done\x18\x02 \x01(\x04R\x04done\x12\x14\n" +
@@ -563,26 +730,30 @@ func file_messages_storepb_personal_proto_rawDescGZIP() []byte {
 	return file_messages_storepb_personal_proto_rawDescData
 }
 
-var file_messages_storepb_personal_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_messages_storepb_personal_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_messages_storepb_personal_proto_goTypes = []any{
 	(*SubjectKeys)(nil),           // 0: baton.store.SubjectKeys
-	(*Erasures)(nil),              // 1: baton.store.Erasures
-	(*Erasure)(nil),               // 2: baton.store.Erasure
-	(*KeySweep)(nil),              // 3: baton.store.KeySweep
-	(*KeyMark)(nil),               // 4: baton.store.KeyMark
-	(*SubjectKeys_Live)(nil),      // 5: baton.store.SubjectKeys.Live
-	(*SubjectKeys_Destroyed)(nil), // 6: baton.store.SubjectKeys.Destroyed
+	(*KeySeeds)(nil),              // 1: baton.store.KeySeeds
+	(*KeyNote)(nil),               // 2: baton.store.KeyNote
+	(*Erasures)(nil),              // 3: baton.store.Erasures
+	(*Erasure)(nil),               // 4: baton.store.Erasure
+	(*KeySweep)(nil),              // 5: baton.store.KeySweep
+	(*KeyMark)(nil),               // 6: baton.store.KeyMark
+	(*SubjectKeys_Live)(nil),      // 7: baton.store.SubjectKeys.Live
+	(*SubjectKeys_Destroyed)(nil), // 8: baton.store.SubjectKeys.Destroyed
+	(*KeySeeds_Seed)(nil),         // 9: baton.store.KeySeeds.Seed
 }
 var file_messages_storepb_personal_proto_depIdxs = []int32{
-	5, // 0: baton.store.SubjectKeys.live:type_name -> baton.store.SubjectKeys.Live
-	6, // 1: baton.store.SubjectKeys.destroyed:type_name -> baton.store.SubjectKeys.Destroyed
-	2, // 2: baton.store.Erasures.open:type_name -> baton.store.Erasure
-	3, // 3: baton.store.Erasures.sweep:type_name -> baton.store.KeySweep
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	7, // 0: baton.store.SubjectKeys.live:type_name -> baton.store.SubjectKeys.Live
+	8, // 1: baton.store.SubjectKeys.destroyed:type_name -> baton.store.SubjectKeys.Destroyed
+	9, // 2: baton.store.KeySeeds.seeds:type_name -> baton.store.KeySeeds.Seed
+	4, // 3: baton.store.Erasures.open:type_name -> baton.store.Erasure
+	5, // 4: baton.store.Erasures.sweep:type_name -> baton.store.KeySweep
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_messages_storepb_personal_proto_init() }
@@ -596,7 +767,7 @@ func file_messages_storepb_personal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_storepb_personal_proto_rawDesc), len(file_messages_storepb_personal_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -73,11 +73,11 @@ type Config struct {
 // Engine is a running node.
 type Engine struct {
 	*turn.Node
-	// App is that of the turns, with a context that does not wait for long for a key.
-	App   *app.App
-	Keys  *keyring.Ring
-	Store *journal.Store
-	Clock dispatch.Clock
+	// App is that of the turns, with a context that does not wait for long for a key. AtHand asks NATS for none.
+	App, AtHand *app.App
+	Keys        *keyring.Ring
+	Store       *journal.Store
+	Clock       dispatch.Clock
 
 	Dispatcher dispatch.Dispatcher
 	Fabric     Fabric

@@ -24,6 +24,7 @@ type Keeper interface{ Keys() journal.Keys }
 // as they do for the log: an error there would be taken for a rule's, and park an instance or stop a projection.
 func (e *Engine) connectKeys() {
 	turns := e.Node.App
+	e.AtHand = turns
 	keeper, remote := e.Fabric.(Keeper)
 	if !remote {
 		e.Keys = keyring.New(e.Store.Keys())
@@ -31,6 +32,7 @@ func (e *Engine) connectKeys() {
 		return
 	}
 	e.Keys = keyring.New(keeper.Keys())
+	e.AtHand = turns.With(turns.Context.WithKeys(e.Keys.With(func(func(context.Context) error) error { return fault.KeysAway })))
 	e.App = turns.With(turns.Context.WithKeys(e.Keys.With(func(step func(context.Context) error) error { return try(step, keyWait) })))
 	turns.Context = turns.Context.WithKeys(e.Keys.With(e.awaitKeys))
 }

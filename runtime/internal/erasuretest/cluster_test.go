@@ -28,6 +28,8 @@ import (
 
 func feedOf(partition int) journal.Position { return journal.Position{Partition: partition} }
 
+const clusterSecret = "a secret for the tests"
+
 // trio is three nodes that embed NATS, so that every file of the cluster is under one directory.
 type trio struct {
 	t     *testing.T
@@ -49,7 +51,7 @@ func (c *trio) start(which ...int) {
 	for _, i := range which {
 		opening.Go(func() {
 			settings := config(c.home(i), nil)
-			settings.Cluster = cluster.New(cluster.Config{Name: fmt.Sprint("n", i), Listen: c.peers[i], Peers: c.peers, Secret: "a secret for the tests"})
+			settings.Cluster = cluster.New(cluster.Config{Name: fmt.Sprint("n", i), Listen: c.peers[i], Peers: c.peers, Secret: clusterSecret})
 			c.nodes[i] = fixture{Assertions: require.New(c.t), ctx: ctx}
 			c.nodes[i].Node, errs[i] = runtime.Open(ctx, app(), settings)
 		})

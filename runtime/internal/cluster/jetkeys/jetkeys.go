@@ -23,6 +23,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/baton/baton/internal/fault"
+	"github.com/baton/baton/journal"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/cluster/jetlog"
 )
@@ -122,6 +123,11 @@ func (s *Store) look(ctx context.Context, at place, subjects ...string) (glimpse
 // Get implements journal.Keys.
 func (s *Store) Get(ctx context.Context, subject string) (*storepb.SubjectKeys, error) {
 	return s.Update(ctx, subject, func(*storepb.SubjectKeys) *storepb.SubjectKeys { return nil })
+}
+
+// Provide implements journal.Keys.
+func (s *Store) Provide(ctx context.Context, subject string) (*storepb.SubjectKeys, error) {
+	return s.Update(ctx, subject, journal.DrawKey(subject))
 }
 
 // Update implements journal.Keys. Only a read decides whether a write has won, never its error.

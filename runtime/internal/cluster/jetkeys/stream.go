@@ -129,18 +129,26 @@ func (s stream) get(ctx context.Context, r getRequest, take func(subject string,
 	if err != nil {
 		return nil, err
 	}
-	sub, err := s.log.Conn.SubscribeSync(s.log.Conn.NewInbox())
+	answer := make(chan *nats.Msg, r.Batch+len(r.MultiLast)+1) // SubscribeSync would allocate half a megabyte.
+	sub, err := s.log.Conn.ChanSubscribe(s.log.Conn.NewInbox(), answer)
 	if err != nil {
 		return nil, err
 	}
 	defer sub.Unsubscribe() //nolint:errcheck // It fails only on a closed connection.
 	err = s.log.Conn.PublishRequest("$JS.API.DIRECT.GET."+s.name(), sub.Subject, request)
-	for last := "0"; err == nil; {
+	if err != nil {
+		return nil, err
+	}
+	for last := "0"; ; {
 		var m *nats.Msg
-		if m, err = sub.NextMsgWithContext(ctx); err != nil {
-			break
+		select {
+		case m = <-answer:
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
 		switch status := m.Header.Get("Status"); {
+		case status == "503":
+			return nil, nats.ErrNoResponders
 		case status == "404" || status != "" && status != "204":
 			return nil, fmt.Errorf("%w: %s %s", errBehind, status, m.Header.Get("Description"))
 		case m.Header.Get(jetstream.LastSequenceHeader) != last: // Core NATS has lost a part of the answer.
@@ -154,7 +162,6 @@ func (s stream) get(ctx context.Context, r getRequest, take func(subject string,
 			return nil, fault.Corrupt.Errorf("the message %d of %s is damaged: %w", seq, s.name(), err)
 		}
 	}
-	return nil, err
 }
 
 // page returns the rows that some messages after a sequence have written, as they stand at end or later,
