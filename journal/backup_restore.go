@@ -23,8 +23,8 @@ const (
 // Restore makes a store in dir from a backup. A nil files is the operating system's.
 //
 // The directory must be empty or absent. The store appears there whole, once the backup has passed its checks,
-// or not at all. A key that a row of erased lists as destroyed is never written.
-func Restore(ctx context.Context, from io.Reader, dir string, files vfs.FS, erased ...*storepb.SubjectKeys) (err error) {
+// or not at all. For erased, see KeyLoader.
+func Restore(ctx context.Context, from io.Reader, dir string, files vfs.FS, erased ...*storepb.Erasure) (err error) {
 	site, err := ClaimSite(dir, files)
 	if err != nil {
 		return err
@@ -40,15 +40,14 @@ func Restore(ctx context.Context, from io.Reader, dir string, files vfs.FS, eras
 }
 
 // build makes a new store, and gives it the backup's rows. The last of them replaces its format and ID.
-func build(ctx context.Context, from io.Reader, dir string, files vfs.FS, erased []*storepb.SubjectKeys) error {
+func build(ctx context.Context, from io.Reader, dir string, files vfs.FS, erased []*storepb.Erasure) error {
 	s, err := Open(dir, Options{FS: files})
 	if err != nil {
 		return err
 	}
-	for _, row := range erased {
-		if err := LoadKeys(ctx, s.keys, row); err != nil {
-			return errors.Join(err, s.Close())
-		}
+	loader, err := s.NewKeyLoader(ctx, erased)
+	if err != nil {
+		return errors.Join(err, s.Close())
 	}
 	batch, format := &Batch{}, &storepb.Format{}
 	commit := func() error {
@@ -58,7 +57,7 @@ func build(ctx context.Context, from io.Reader, dir string, files vfs.FS, erased
 	}
 	err = readBackup(from, func(key string, value []byte) error {
 		if strings.HasPrefix(key, keys.Subjects().Lo) {
-			return restoreKeys(ctx, s.keys, value)
+			return restoreKeys(ctx, loader, value)
 		} else if key == keys.Keyed() { // The new key store has an ID of its own.
 			return nil
 		} else if key == keys.Member || key == keys.Format && format.UnmarshalVT(value) != nil {
@@ -72,14 +71,18 @@ func build(ctx context.Context, from io.Reader, dir string, files vfs.FS, erased
 	if err == nil {
 		err = cmp.Or(checkFormat(format), commit())
 	}
+	if err == nil {
+		s.format = format
+		err = loader.Finish(ctx)
+	}
 	return cmp.Or(err, s.Close())
 }
 
-func restoreKeys(ctx context.Context, into Keys, value []byte) error {
+func restoreKeys(ctx context.Context, into *KeyLoader, value []byte) error {
 	row := &storepb.SubjectKeys{}
 	err := row.UnmarshalVT(value)
 	if err == nil {
-		err = LoadKeys(ctx, into, row)
+		err = into.Load(ctx, row)
 	}
 	if err != nil && (row.Subject == "" || errors.Is(err, fault.Invalid) || errors.Is(err, fault.Conflict)) {
 		return fault.Corrupt.Errorf("the backup is damaged: %s", err.Error())

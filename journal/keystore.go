@@ -69,6 +69,12 @@ func LoadKeys(ctx context.Context, into Keys, row *storepb.SubjectKeys) error {
 	return err
 }
 
+// DestroyKey destroys the key that an erasure names, or keeps it from ever being loaded.
+func DestroyKey(ctx context.Context, in Keys, e *storepb.Erasure) error {
+	destroyed := &storepb.SubjectKeys_Destroyed{Id: e.Key, Time: e.Time, IdempotencyKey: e.IdempotencyKey}
+	return LoadKeys(ctx, in, &storepb.SubjectKeys{Subject: e.Subject, Destroyed: []*storepb.SubjectKeys_Destroyed{destroyed}})
+}
+
 // mergeKeys returns nil if there is nothing to store.
 func mergeKeys(old, row *storepb.SubjectKeys) (merged *storepb.SubjectKeys, clash bool) {
 	merged = &storepb.SubjectKeys{Subject: row.Subject, Destroyed: slices.Clone(old.GetDestroyed())}

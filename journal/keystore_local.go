@@ -183,15 +183,19 @@ func (k *LocalKeys) store(next *seed) error {
 func (k *LocalKeys) create() error {
 	if k.current == nil {
 		first, err := k.home.create(1, "")
-		if err != nil {
-			return err
+		if err == nil {
+			err = k.begin(first)
 		}
-		k.switchTo(first)
-		if err := k.home.adopt(first); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return k.journal.markKeyed(k.current.ID())
+}
+
+func (k *LocalKeys) begin(first *generation) error {
+	k.switchTo(first)
+	return k.home.adopt(first)
 }
 
 func (k *LocalKeys) switchTo(next *generation) {

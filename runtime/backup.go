@@ -7,7 +7,6 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/baton/baton/journal"
-	"github.com/baton/baton/messages/storepb"
 )
 
 // Backup writes a compressed copy of all that is durable at one moment, in bounded memory, while the node goes on.
@@ -58,14 +57,12 @@ func (n *Node) writeAll(ctx context.Context, to io.Writer, write func(io.Writer,
 // journal.ErrNewerFormat for one that a later release wrote. The store appears whole or not at all, even if
 // the program is killed.
 //
-// A backup has the keys that were live when it was made. Those in erased, from Node.Erasures, are left out.
+// A backup has the keys that were live when it was made. Those in erased, from Node.Erasures, are left out,
+// and the first node to open the store finishes their erasures, with a PersonalDataErased for each.
 func Restore(ctx context.Context, from io.Reader, dir string, files vfs.FS, erased ...Erasure) error {
-	rows := make([]*storepb.SubjectKeys, len(erased))
-	for i, e := range erased {
-		var err error
-		if rows[i], err = e.row(); err != nil {
-			return err
-		}
+	rows, err := storedErasures(erased)
+	if err != nil {
+		return err
 	}
 	return journal.Restore(ctx, from, dir, files, rows...)
 }

@@ -82,7 +82,7 @@ func stated(o repair.Operator) repair.Operator {
 	return repair.Operator{Who: cmp.Or(o.Who, notStated), Why: cmp.Or(o.Why, notStated)}
 }
 
-// Erasures yields every key that has been destroyed, in no order. Keep the list apart from the backups, for Restore.
+// Erasures yields every key that has been destroyed, in no order. Keep the list apart from the backups, for Restore and Import.
 func (n *Node) Erasures(ctx context.Context) iter.Seq2[Erasure, error] {
 	return func(yield func(Erasure, error) bool) {
 		enough := errors.New("enough")
@@ -105,20 +105,28 @@ func (n *Node) Erasures(ctx context.Context) iter.Seq2[Erasure, error] {
 
 // Check returns an error unless the erasure names a subject and a key.
 func (e Erasure) Check() error {
-	_, err := e.row()
+	_, err := e.stored()
 	return err
 }
 
-func (e Erasure) row() (*storepb.SubjectKeys, error) {
+func (e Erasure) stored() (*storepb.Erasure, error) {
 	id, err := strconv.ParseUint(e.Key, 16, 64)
 	if err != nil || len(e.Key) != len(erasure.KeyName(0)) {
 		return nil, fault.Invalid.Errorf("the key of an erasure is 16 hexadecimal digits, not %.40q", e.Key)
 	}
-	destroyed := &storepb.SubjectKeys_Destroyed{Id: id}
+	stored := &storepb.Erasure{Subject: e.Subject, Key: id, Who: "baton", Why: "it was erased after the backup or the export was made"}
 	if !e.Time.IsZero() {
-		destroyed.Time = nanos.Of(e.Time)
+		stored.Time = nanos.Of(e.Time)
 	}
-	return &storepb.SubjectKeys{Subject: e.Subject, Destroyed: []*storepb.SubjectKeys_Destroyed{destroyed}}, keyring.CheckSubject(e.Subject)
+	return stored, keyring.CheckSubject(e.Subject)
+}
+
+func storedErasures(list []Erasure) (stored []*storepb.Erasure, err error) {
+	stored = make([]*storepb.Erasure, len(list))
+	for i := 0; i < len(list) && err == nil; i++ {
+		stored[i], err = list[i].stored()
+	}
+	return stored, err
 }
 
 // SweepKeys copies the live keys to a fresh store and removes the old one whole, with what it has kept of

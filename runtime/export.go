@@ -50,6 +50,8 @@ type ImportOptions struct {
 	// AcceptLoss lets a change of Partitions go ahead though it has a projection built again that has folded events
 	// which are truncated or archived. Node.Copy keeps such rows. It also takes an export's events that do not fit App's types.
 	AcceptLoss bool
+	// Erased lists keys to leave out of an export, as for Restore.
+	Erased []Erasure
 	// Preview builds and checks the store, and then deletes it.
 	Preview bool
 	// FS is the file system. Nil is the operating system's.
@@ -66,9 +68,13 @@ func Import(ctx context.Context, from io.Reader, o ImportOptions) (Verified, err
 	if err != nil {
 		return Verified{}, err
 	}
+	erased, err := storedErasures(o.Erased)
+	if err != nil {
+		return Verified{}, err
+	}
 	return transfer.Import(ctx, from, transfer.ImportOptions{
 		Operator: o.Operator, Dir: o.Dir, FS: o.FS, Partitions: o.Partitions, App: compiled, Now: time.Now(), Preview: o.Preview, AcceptLoss: o.AcceptLoss,
-		CheckEnvelope: func(t *storepb.Turn) error { return checkEnvelope(&compiled.Host, t) },
+		Erased: erased, CheckEnvelope: func(t *storepb.Turn) error { return checkEnvelope(&compiled.Host, t) },
 	})
 }
 

@@ -2,6 +2,9 @@ package keys
 
 import "encoding/binary"
 
+// Erasures names the document of erasures, and the streams of their events.
+const Erasures = "$erasures"
+
 // Keyed is the key of the row which says that an embedded store has a key store.
 func Keyed() string { return string(Home.table('E')) }
 

@@ -123,18 +123,13 @@ damaged is refused, and leaves nothing behind. FILE may be - for standard input.
 A backup has the keys of personal data that were live then: give --erasures, or those erased since come back.`,
 		Example: "baton restore monday.baton --data ./restored --erasures erasures.jsonl",
 	}
-	list := cmd.Flags().String("erasures", "", "leave out the keys in this `file`, from 'erasures --json'")
-	none := cmd.Flags().Bool("no-erasures", false, "accept an empty --erasures file, since nothing has ever been erased")
+	listed := s.erasuresFlags(cmd)
 	var dir string
 	dataFlag(cmd, &dir)
-	return action(cmd, func(ctx context.Context, args []string) (err error) {
-		var erased []runtime.Erasure
-		if *list != "" || cmd.Flags().Changed("erasures") {
-			if erased, err = s.readErasures(*list); err != nil {
-				return err
-			} else if len(erased) == 0 && !*none {
-				return fault.Invalid.Errorf("%s lists no erasures, so any data erased since the backup would come back: if there were none, give --no-erasures", *list)
-			}
+	return action(cmd, func(ctx context.Context, args []string) error {
+		erased, err := listed()
+		if err != nil {
+			return err
 		}
 		file, size, err := s.open(args[0])
 		if err != nil {

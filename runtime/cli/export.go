@@ -53,7 +53,8 @@ func (s *session) importFile() *cobra.Command {
 		Long: `Make a store from JSON Lines: an export, or one event on each line, such as
   {"stream":"account","id":"a-1","type":"account.Opened","data":{"owner":"Ada"}}
 Processes do not react to imported events. The directory must be empty or absent. A file that is wrong
-or cut off is refused with its line's number, and leaves nothing behind. FILE may be - for standard input.`,
+or cut off is refused with its line's number, and leaves nothing behind. FILE may be - for standard input.
+An export has the keys of personal data that were live then: give --erasures, or those erased since come back.`,
 		Example: `baton import store.jsonl --data ./new
 baton import store.jsonl --data ./new --partitions 32 --who ops --why "more nodes"`,
 	}
@@ -66,7 +67,11 @@ baton import store.jsonl --data ./new --partitions 32 --who ops --why "more node
 	f.Var(size[int]{&o.Limits.ID}, "max-id", "the longest ID of another store's event")
 	f.Var(size[int]{&o.Limits.Message}, "max-message", "the largest event of another store")
 	f.IntVar(&o.Limits.Nesting, "max-nesting", 0, "the deepest JSON in another store's event")
-	return action(cmd, func(ctx context.Context, args []string) error {
+	listed := s.erasuresFlags(cmd)
+	return action(cmd, func(ctx context.Context, args []string) (err error) {
+		if o.Erased, err = listed(); err != nil {
+			return err
+		}
 		file, size, err := s.open(args[0])
 		if err != nil {
 			return err

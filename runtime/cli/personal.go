@@ -139,6 +139,22 @@ func describeKeys(t *table, k api.KeyStatus) {
 	t.field("Last sweep", when(k.LastSweep))
 }
 
+// erasuresFlags gives a command --erasures, and returns the function that reads that list.
+func (s *session) erasuresFlags(cmd *cobra.Command) func() ([]runtime.Erasure, error) {
+	list := cmd.Flags().String("erasures", "", "leave out the keys in this `file`, from 'erasures --json'")
+	none := cmd.Flags().Bool("no-erasures", false, "accept an empty --erasures file, since nothing has ever been erased")
+	return func() ([]runtime.Erasure, error) {
+		if *list == "" && !cmd.Flags().Changed("erasures") {
+			return nil, nil
+		}
+		erased, err := s.readErasures(*list)
+		if err == nil && len(erased) == 0 && !*none {
+			return nil, fault.Invalid.Errorf("%s lists no erasures, so any data erased since would come back: if there were none, give --no-erasures", *list)
+		}
+		return erased, err
+	}
+}
+
 // readErasures reads JSON Lines that 'erasures --json' has written, or that hold the data of PersonalDataErased events.
 // It returns each key once.
 func (s *session) readErasures(path string) (erased []runtime.Erasure, _ error) {

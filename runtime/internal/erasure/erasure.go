@@ -39,7 +39,7 @@ import (
 )
 
 // Stream is the name of the streams that get PersonalDataErased. The ID is the subject.
-const Stream = "$erasures"
+const Stream = keys.Erasures
 
 // Eraser is one node's.
 type Eraser struct {
@@ -214,10 +214,7 @@ func (r *Eraser) reachPartitions(ctx context.Context) error {
 
 func (r *Eraser) destroy(ctx context.Context, open *storepb.Erasure) error {
 	store := r.engine.Keys.Store
-	err := journal.LoadKeys(ctx, store, &storepb.SubjectKeys{
-		Subject: open.Subject, Destroyed: []*storepb.SubjectKeys_Destroyed{{Id: open.Key, Time: open.Time, IdempotencyKey: open.IdempotencyKey}},
-	})
-	if err != nil {
+	if err := journal.DestroyKey(ctx, store, open); err != nil {
 		return err
 	}
 	return store.Sync(ctx)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -174,27 +175,45 @@ func (both) TestTheNodeSweepsADayAfterAnErasure(t suite.T) {
 	f.Len(f.audited("sweep-keys"), 1)
 }
 
-func (both) TestAnOlderBackupRevivesNoKeyThatIsListed(t suite.T) {
+func (both) TestAnOlderBackupOrExportRevivesNoKeyThatIsListed(t suite.T) {
 	f := start(t)
-	f.register("ada", "bob", "cy")
-	f.NoError(f.Erase(f.ctx, "cy"))
-	f.register("cy")
+	f.register("ada", "bob", "cy", "di")
+	f.NoError(errors.Join(f.Erase(f.ctx, "cy"), f.Erase(f.ctx, "ada")))
+	f.register("cy", "ada")
+	f.NoError(f.Settle(f.ctx))
+	var export strings.Builder
+	f.NoError(f.Export(f.ctx, &export))
 	backup := f.backup()
-	f.NoError(f.Erase(f.ctx, "ada"))
+	f.register("eve")
+	f.NoError(errors.Join(f.Erase(f.ctx, "ada"), f.Erase(f.ctx, "di"), f.Erase(f.ctx, "eve")))
+	list := collect(f.Erasures(f.ctx))
 
 	files := vfs.NewMem()
 	f.NoError(runtime.Restore(f.ctx, backup, "plain", files))
 	unlisted := open(t, runtime.Open, config("plain", files))
 	unlisted.readable("ada", "bob", "cy")
 	secret := unlisted.secret("ada")
+	f.NotEmpty(holding(files, "plain", secret))
 
 	must(backup.Seek(0, 0))
-	f.NoError(runtime.Restore(f.ctx, backup, "listed", files, collect(f.Erasures(f.ctx))...))
-	f.NotEmpty(holding(files, "plain", secret))
-	f.Empty(holding(files, "listed", secret))
-	restored := open(t, runtime.Open, config("listed", files))
-	f.True(restored.email("ada").Erased())
-	restored.readable("bob", "cy")
+	f.NoError(runtime.Restore(f.ctx, backup, "restored", files, list...))
+	for dir, partitions := range map[string]int{"imported": 3, "spread": 5} {
+		o := runtime.ImportOptions{Operator: support(), Dir: dir, FS: files, App: app(), Partitions: partitions, Erased: list}
+		must(runtime.Import(f.ctx, strings.NewReader(export.String()), o))
+	}
+	for _, dir := range []string{"restored", "imported", "spread"} {
+		f.Empty(holding(files, dir, secret))
+		c := config(dir, files)
+		c.Partitions = 0
+		listed := open(t, runtime.Open, c)
+		f.True(listed.email("ada").Erased())
+		listed.readable("bob", "cy")
+		f.Equal([]int{2, 1, 1, 0}, []int{listed.announced("ada"), listed.announced("cy"), listed.announced("di"), listed.announced("eve")}, dir)
+		f.NoError(errors.Join(listed.AwaitProjection(f.ctx, "directory", 1), listed.Settle(f.ctx)))
+		f.Equal(2, must(directory.Get(f.ctx, listed.Node, "ada")).Erasures)
+		f.ElementsMatch(list, collect(listed.Erasures(f.ctx)))
+		f.Nil(listed.secret("ada"))
+	}
 	f.ErrorIs(runtime.Restore(f.ctx, backup, "bad", files, runtime.Erasure{Subject: "ada", Key: "7"}), runtime.ErrInvalid)
 }
 

@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/journal"
@@ -69,12 +71,22 @@ func (k keyed) whole() {
 func TestACrashAtEveryWriteLosesNoKeyThatACommitHasUsed(t *testing.T) {
 	t.Parallel()
 	r, secrets := &recorder{disk: vfs.NewCrashableMem()}, &sync.Map{}
-	k := openKeyed(t, r.files(), false, secrets)
+	var k keyed
+	var duringSync atomic.Bool
+	k = openKeyed(t, errorfs.Wrap(r.files(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileSyncData && strings.HasPrefix(op.Path, "/data/keys") && duringSync.Swap(false) {
+			k.use("while the seed changes ", 1)
+		}
+		return nil
+	})), false, secrets)
 	r.note(true)
 	for i, meanwhile := range []func(){
 		func() {},
 		func() { k.use("a page and more ", 2100) },
-		func() { must(0, k.Keys().Sync(t.Context())) },
+		func() {
+			duringSync.Store(true)
+			must(0, k.Keys().Sync(t.Context()))
+		},
 		func() { must(0, k.Keys().Sweep(t.Context(), func(n int) { k.use(fmt.Sprint("swept ", n, " "), 1) })) },
 	} {
 		var load sync.WaitGroup
@@ -87,6 +99,7 @@ func TestACrashAtEveryWriteLosesNoKeyThatACommitHasUsed(t *testing.T) {
 	k.use("next to last ", 1)
 	k.use("last ", 1)
 	r.note(false)
+	require.False(t, duringSync.Load())
 	crashes := append(r.crashes, crash{disk: r.disk.CrashClone(vfs.CrashCloneCfg{}), at: "the end"})
 	require.NoError(t, k.Close())
 	for _, c := range crashes {

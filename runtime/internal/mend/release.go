@@ -3,6 +3,7 @@ package mend
 import (
 	"github.com/baton/baton/internal/fault"
 	"github.com/baton/baton/journal"
+	"github.com/baton/baton/journal/repair"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/catalog"
 	"github.com/baton/baton/runtime/internal/turn"
@@ -20,7 +21,11 @@ func (t *stream) release() error {
 		return nil
 	}
 	if t.work.Closing && t.work.Phase == storepb.Work_HELD {
-		if err := t.close(); err != nil {
+		end := t.close
+		if t.step.Stop {
+			end = t.reopen
+		}
+		if err := end(); err != nil {
 			return err
 		}
 	}
@@ -46,6 +51,18 @@ func (t *stream) close() error {
 	}
 	t.setRewriting(&storepb.Amendment{Marker: t.work.Marker, Switched: true})
 	t.work.Phase = storepb.Work_SWITCHED
+	return nil
+}
+
+// reopen gives a closing up. It cancels the Initialized, so that the earlier events go on counting, and once only.
+func (t *stream) reopen() error {
+	cancelled, err := t.record(repair.Cancelled{Stream: repair.Stream(t.Stream), Seq: journal.Seq(t.work.Marker)})
+	if err != nil {
+		return err
+	}
+	t.append(true, cancelled)
+	t.env.W.Put(t.env.W.Partition().Amendment(t.Stream, t.work.Marker), &storepb.Amendment{})
+	t.work.Marker, t.work.Failure = 0, fault.Store(ErrStopped)
 	return nil
 }
 

@@ -45,7 +45,7 @@ func (c *change) save() error {
 // finish saves the change as made, or if it has a failure, as refused.
 func (c *change) finish() error {
 	if c.Phase, c.Fixes = storepb.Change_MADE, nil; c.Failure != nil {
-		c.Phase, c.Events, c.Types = storepb.Change_REFUSED, 0, nil
+		c.Phase, c.Events, c.Types, c.Archive = storepb.Change_REFUSED, 0, nil, ""
 	}
 	return c.save()
 }

@@ -14,7 +14,8 @@ import (
 const progressEvents = 8192
 
 // close appends the Initialized, archives what comes before it, and only then has that removed.
-// Until the stream has begun to remove events, every try writes the archive anew, since it may be on another node.
+// Until the stream has begun to remove events, every try writes the archive anew, since it may be on another node,
+// and a stop gives the closing up.
 func (c *change) close() error {
 	a, err := c.take(c.stream(), &storepb.Step{Kind: storepb.Step_INITIALIZE, Stop: c.job.Stopping})
 	if err != nil {
@@ -25,14 +26,15 @@ func (c *change) close() error {
 		return c.finish()
 	}
 	c.Archive = fmt.Sprintf("%s-%s-%s", mend.Name(c.job.number), c.stream().Name, archiveSuffix(c.job.Engine.Store.ID(), c.stream()))
-	if work.Phase == storepb.Work_HELD {
+	if work.Phase == storepb.Work_HELD && !c.job.Stopping {
 		if err := c.archive(journal.Seq(work.First), journal.Seq(work.Marker)); err != nil {
 			return err
 		}
 	}
-	if _, err := c.take(c.stream(), &storepb.Step{Kind: storepb.Step_RELEASE}); err != nil {
+	if a, err = c.take(c.stream(), &storepb.Step{Kind: storepb.Step_RELEASE, Stop: c.job.Stopping}); err != nil {
 		return err
 	}
+	c.Failure = a.Stepped.Work.Failure
 	c.Events = work.Marker - work.First
 	return c.finish()
 }

@@ -112,6 +112,32 @@ func (l lying) Create(name string, category vfs.DiskWriteCategory) (vfs.File, er
 	return file, err
 }
 
+func TestAClosingThatCannotWriteItsArchiveCanBeStopped(t *testing.T) {
+	var broken atomic.Bool
+	f := prepare(suite.Embedded(t))
+	f.config.FS = lying{vfs.NewMem(), &broken}
+	f.deploy(bank())
+	f.submit(deposits("a", 3, 0)...)
+	broken.Store(true)
+	r := f.begin(closing("a"))
+	_, err := r.Wait(f.ctx)
+	f.ErrorContains(err, "archive")
+	f.send("a", Deposit{N: 4})
+	f.NoError(r.Stop(f.ctx, request().Operator))
+	f.eventually(func() bool { p, _ := r.Wait(f.ctx); return p.Refused == 1 && p.Obstacle == nil })
+	f.Equal([]string{"1 t.Deposited", "2 t.Deposited", "3 t.Deposited", "4 baton.Initialized", "5 t.Deposited", "6 baton.Cancelled"}, f.history("a"))
+	f.Equal(map[string]sum{"a": {4, 10}}, f.sound())
+
+	f.repair(fixing("a", 6, repair.Cancel(2))) // The Initialized hides no earlier event.
+	f.Equal(8, f.balance("a").Total)
+	_, err = f.Copy(f.ctx, runtime.CopyOptions{Operator: request().Operator, Dir: "new", FS: f.config.FS, Transform: tidy})
+	f.NoError(err)
+	f.config.Dir = "new"
+	f.deploy(bank())
+	f.Equal(8, f.balance("a").Total)
+	f.Equal(map[string]sum{"a": {3, 8}}, f.sound())
+}
+
 func TestNothingIsRemovedUntilItsArchiveReadsBack(t *testing.T) {
 	var broken atomic.Bool
 	full := errorfs.InjectorFunc(func(op errorfs.Op) error {

@@ -11,7 +11,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/baton/baton/journal"
 	"github.com/baton/baton/journal/repair"
+	"github.com/baton/baton/messages"
 	"github.com/baton/baton/process"
 	"github.com/baton/baton/runtime"
 )
@@ -41,11 +43,25 @@ func BenchmarkCopy(b *testing.B) {
 	}
 }
 
-// BenchmarkCutOver changes the partitions of a store with b.N waiting instances, each with a timer and a claim.
+// BenchmarkCutOver changes the partitions of a store that has b.N of something that could lengthen the pause:
+// waiting instances, each with a timer and a claim; subjects with a key; and streams that a transform moves.
 func BenchmarkCutOver(b *testing.B) {
-	measureCopy(b, runtime.CopyOptions{Partitions: 24}, func(i int) runtime.Input {
-		return runtime.Command(fmt.Sprint("p-", i), buy{fmt.Sprint("p-", i)})
-	})
+	move := repair.Move(func(r journal.Record) journal.Stream { return account.Stream("eu-" + r.Stream.ID) })
+	for _, c := range []struct {
+		name      string
+		transform *repair.Transform
+		command   func(id string) any
+	}{
+		{"instances", nil, func(id string) any { return buy{id} }},
+		{"subjects", nil, func(id string) any { return register{messages.NewPersonal(id, "ada@example.com")} }},
+		{"moved", repair.Define("t", move), func(string) any { return deposit{[]int{1}} }},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			measureCopy(b, runtime.CopyOptions{Partitions: 24, Transform: c.transform}, func(i int) runtime.Input {
+				return runtime.Command(fmt.Sprint("p-", i), c.command(fmt.Sprint("p-", i)))
+			})
+		})
+	}
 }
 
 func measureCopy(b *testing.B, o runtime.CopyOptions, input func(int) runtime.Input) {

@@ -1,6 +1,8 @@
 package transfer_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -15,6 +17,8 @@ import (
 
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
+	"github.com/baton/baton/runtime/internal/commit"
 )
 
 // crash is a disk as a power loss has left it, with the steps of the load that had been acknowledged.
@@ -158,6 +162,63 @@ func TestACrashAtEveryWriteOfACopy(t *testing.T) {
 			})
 		})
 	}
+}
+
+// unsure stores a batch and then fails, once a number of them have been committed on any node.
+type unsure struct {
+	commit.Log
+	left *atomic.Int64
+	died func()
+}
+
+func (u unsure) Commit(b *journal.Batch, done func(error)) {
+	if b.Empty() || u.left.Add(-1) != 0 {
+		u.Log.Commit(b, done)
+		return
+	}
+	u.Log.Commit(b, func(error) {
+		u.died()
+		done(errors.New("the node has died before it could tell"))
+	})
+}
+
+func (both) TestACopyEndsAlikeWhenItsNodesDieAtACommit(t suite.T) {
+	want := undisturbed(t, crashSteps)
+	w, site := newWorld(t), t.NewSite()
+	w.fill(w.openOld(site))
+	require.NoError(t, site.Close())
+	var acknowledged, deaths int
+	// Each run gets further before it dies, until one cuts over.
+	for commits := int64(2); !journal.HasStore("new", w.fs); commits += 1 + commits/3 {
+		var left atomic.Int64
+		ctx, died := context.WithCancel(w.ctx)
+		w.adjust = func(c *runtime.Config) {
+			c.Wiring.Log = func(log commit.Log) commit.Log { return unsure{log, &left, died} }
+		}
+		old, o, load := w.openOld(site), w.options(3), &world{TB: t, ctx: ctx}
+		o.Progress = func(runtime.CopyProgress) {
+			if acknowledged < min(deaths, crashSteps) && load.step(old, acknowledged) == nil {
+				acknowledged++
+			}
+		}
+		left.Store(commits)
+		if _, err := old.Copy(ctx, o); err != nil {
+			require.Error(t, ctx.Err(), "%v", err)
+			deaths++
+		}
+		_ = site.Close() // It tells of the death.
+		w.adjust = nil
+		died()
+	}
+	require.Greater(t, deaths, 3)
+	n := w.openVerified("new")
+	for i := range crashSteps {
+		require.True(t, i >= acknowledged || strings.Contains(w.export(n), fmt.Sprintf(`"key":"step-%d"`, i)), "step %d is lost", i)
+		require.NoError(t, w.step(n, i))
+	}
+	w.finish(n)
+	w.requireOneKeyEach()
+	assert.Equal(t, want, w.outcome(n))
 }
 
 func TestACrashAtEveryWriteOfAnImport(t *testing.T) {

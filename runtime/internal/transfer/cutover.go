@@ -94,6 +94,9 @@ func (c *copier) pass(last func([]journal.View) error) error {
 
 // loadKeys comes after the old store's last erasure, so no unfinished copy has a key that a sweep would miss.
 func (c *copier) loadKeys() error {
+	if local, ok := c.Keys.Store.(*journal.LocalKeys); ok {
+		return local.CloneInto(c.store.Keys())
+	}
 	err := c.Keys.Store.Each(c.ctx, func(row *storepb.SubjectKeys) error { return journal.LoadKeys(c.ctx, c.store.Keys(), row) })
 	return cmp.Or(err, c.store.Keys().Sync(c.ctx))
 }

@@ -37,6 +37,7 @@ type ImportOptions struct {
 	Now        time.Time
 	Preview    bool
 	AcceptLoss bool
+	Erased     []*storepb.Erasure
 	// CheckEnvelope checks the IDs and the metadata of an event from another store.
 	CheckEnvelope func(*storepb.Turn) error
 }
@@ -81,11 +82,15 @@ type importer interface {
 }
 
 func (o ImportOptions) fill(t *target, file *lines.Reader, line lines.Line) (found verify.Report, err error) {
+	loader, err := t.store.NewKeyLoader(t.ctx, o.Erased)
+	if err != nil {
+		return found, err
+	}
 	var into importer
 	if line.Header == nil {
 		into = newEventImporter(t, o)
 	} else {
-		into = newRowImporter(t, line.Header, projections{acceptLoss: o.AcceptLoss, app: o.App})
+		into = newRowImporter(t, line.Header, loader, projections{acceptLoss: o.AcceptLoss, app: o.App})
 	}
 	for ; err == nil; line, err = file.Next() {
 		if err := into.take(line); err != nil && (t.ctx.Err() != nil || t.store.Err() != nil) {
@@ -102,6 +107,10 @@ func (o ImportOptions) fill(t *target, file *lines.Reader, line lines.Line) (fou
 		return found, err
 	} else if err := into.finish(); err != nil {
 		return found, err
+	} else if err := t.sync(); err != nil {
+		return found, err
+	} else if err := loader.Finish(t.ctx); err != nil {
+		return found, err
 	} else if found, err = t.check(); err != nil {
 		return found, err
 	}
@@ -115,9 +124,6 @@ func (o ImportOptions) fill(t *target, file *lines.Reader, line lines.Line) (fou
 
 // check finds what no single line shows, such as a timer whose due row has been edited out.
 func (t *target) check() (found verify.Report, err error) {
-	if err := t.sync(); err != nil {
-		return found, err
-	}
 	err = t.store.ReadAll(t.ctx, func(views []journal.View) (err error) {
 		found, err = verify.Check(t.ctx, views, func(int, int) {})
 		return err
@@ -164,26 +170,27 @@ func checkEvents(a *app.App, codec *messages.Context, t journal.Turn, mended rep
 type rowImporter struct {
 	*builder
 	gathered gathered
+	loader   *journal.KeyLoader
 	// section, last and turn are the row before and the turn before.
 	section int
 	last    string
 	turn    journal.Turn
 }
 
-func newRowImporter(t *target, header *storepb.Format, p projections) *rowImporter {
+func newRowImporter(t *target, header *storepb.Format, loader *journal.KeyLoader, p projections) *rowImporter {
 	for range header.Partitions {
 		t.job.Sources = append(t.job.Sources, &storepb.CopyJob_Source{})
 	}
 	b := newBuilder(t, nil, 0)
 	b.projections = p
-	return &rowImporter{builder: b, gathered: gathered{}}
+	return &rowImporter{builder: b, gathered: gathered{}, loader: loader}
 }
 
 func (im *rowImporter) take(line lines.Line) error {
 	if line.Header != nil {
 		return nil
 	} else if line.Keys != nil {
-		return journal.LoadKeys(im.ctx, im.store.Keys(), line.Keys)
+		return im.loader.Load(im.ctx, line.Keys)
 	}
 	k, r := line.Key, row{key: line.Key.String(), value: line.Value}
 	if err := im.place(k, r.key); err != nil {

@@ -75,7 +75,10 @@ func (r *rewriter) take(t journal.Turn) error {
 
 // copiesOf gives the transform an event as its corrections have left it, and keeps Baton's own events from it.
 func (r *rewriter) copiesOf(event journal.Record) ([]journal.Record, error) {
-	if r.rooted = r.rooted || startsAfresh(event.Type); r.rooted && r.parted {
+	right, amended := r.repairs.amendments[event.Seq]
+	if amended && right == nil {
+		return nil, nil
+	} else if r.rooted = r.rooted || startsAfresh(event.Type); r.rooted && r.parted {
 		return nil, errRooted(event.Stream)
 	}
 	switch {
@@ -89,9 +92,7 @@ func (r *rewriter) copiesOf(event journal.Record) ([]journal.Record, error) {
 		}
 		return append(copies, event), err
 	}
-	if right, amended := r.repairs.amendments[event.Seq]; amended && right == nil {
-		return nil, nil
-	} else if amended {
+	if amended {
 		event.Encoded = journal.Payload(right)
 	}
 	event.Encoded = r.host.Context.Bind(event.Encoded)
