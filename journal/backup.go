@@ -26,6 +26,7 @@ const (
 	backupMagic   = "BATON BACKUP\n"
 	backupVersion = 1
 	backupWindow  = 4 << 20
+	backupBuffer  = 64 << 10
 	// backupField is above any key or value that Pebble is given, and bounds what a damaged length can ask for.
 	backupField = 1 << 30
 )
@@ -43,7 +44,7 @@ func WriteBackup(ctx context.Context, to io.Writer, format *storepb.Format, view
 	}
 	sum := sha256.New()
 	sum.Write(header)
-	rows := bufio.NewWriterSize(io.MultiWriter(frame, sum), 64<<10)
+	rows := bufio.NewWriterSize(io.MultiWriter(frame, sum), backupBuffer)
 	for _, v := range views {
 		for key, value := range v.Scan(v.Partition().All(), Ascending) {
 			if err := errors.Join(ctx.Err(), writeRow(rows, key, value)); err != nil {
@@ -109,8 +110,9 @@ func readBackup(from io.Reader, take func(key string, value []byte) error) error
 		return err
 	}
 	defer frame.Close()
-	rows := backupRows{bufio.NewReaderSize(frame, 64<<10), sha256.New()}
-	rows.sum.Write(header)
+	sum := sha256.New()
+	sum.Write(header)
+	rows := backupRows{bufio.NewReaderSize(frame, backupBuffer), bufio.NewWriter(sum), sum}
 	for {
 		key, value, err := rows.next()
 		if err != nil {
@@ -166,7 +168,9 @@ func (s *backupSource) explain(err error) error {
 
 type backupRows struct {
 	from *bufio.Reader
-	sum  hash.Hash
+	// summed is the buffer in front of sum.
+	summed *bufio.Writer
+	sum    hash.Hash
 }
 
 // next returns a row, or an empty key at the end marker.
@@ -186,19 +190,24 @@ func (r backupRows) field() ([]byte, error) {
 	} else if size > backupField {
 		return nil, errors.New("a row has an impossible length")
 	}
-	// The buffer grows with the bytes that are really there, not with what the length claims.
-	field := bytes.NewBuffer(make([]byte, 0, min(size, 64<<10)+bytes.MinRead))
-	if _, err := io.CopyN(field, r.from, int64(size)); err != nil {
-		return nil, err
+	// It grows with the bytes that are really there, not with what the length claims.
+	field := make([]byte, 0, min(size, backupBuffer))
+	for left := int(size); left > 0; {
+		piece, err := r.from.Peek(min(left, backupBuffer))
+		if err != nil {
+			return nil, err
+		}
+		field, left = append(field, piece...), left-len(piece)
+		_, _ = r.from.Discard(len(piece)) // They are buffered.
 	}
-	r.sum.Write(binary.AppendUvarint(nil, size))
-	r.sum.Write(field.Bytes())
-	return field.Bytes(), nil
+	_, _ = r.summed.Write(binary.AppendUvarint(r.summed.AvailableBuffer(), size)) // A hash never fails.
+	_, _ = r.summed.Write(field)
+	return field, nil
 }
 
 func (r backupRows) finish() error {
 	rest, err := io.ReadAll(io.LimitReader(r.from, sha256.Size+1))
-	if err == nil && !bytes.Equal(rest, r.sum.Sum(nil)) {
+	if err = errors.Join(err, r.summed.Flush()); err == nil && !bytes.Equal(rest, r.sum.Sum(nil)) {
 		return errors.New("its checksum is wrong")
 	}
 	return err

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"iter"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -15,6 +16,8 @@ type lookups struct {
 	made   int
 	iter   *pebble.Iterator
 	key    []byte
+	// idle is the iterator of the last scan, for the next. Loading an entity takes three.
+	idle *pebble.Iterator
 }
 
 // Owner returns the writer of a partition that nothing else writes to. Its reads share their work until the next Applied or Rest.
@@ -26,11 +29,22 @@ func (s *Store) Owner(p keys.Partition) *Writer {
 
 // Rest lets go of the files and the memory that reads hold. An owner calls it before it is idle for long, and before the store closes.
 func (w *Writer) Rest() {
-	l := &w.lookups
-	if l.iter != nil {
-		w.Fail(l.iter.Close())
+	w.release(&w.lookups.iter)
+	w.release(&w.lookups.idle)
+	w.lookups.made = 0
+}
+
+// storedIn yields rows as the store had them at some time since the last Applied.
+func (w *Writer) storedIn(span keys.Range, order Order) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		l := &w.lookups
+		it := l.idle
+		l.idle = nil // A scan within this one needs its own.
+		defer w.release(&it)
+		if w.scan(&it, span, order, yield); l.shared {
+			l.idle, it = it, l.idle
+		}
 	}
-	l.iter, l.made = nil, 0
 }
 
 // stored returns a row as the store had it at some time since the last Applied.

@@ -154,8 +154,12 @@ func syncDir(files vfs.FS, path string) error {
 
 func (s *Store) pebbleOptions(o Options) *pebble.Options {
 	cache := max(cmp.Or(o.CacheSize, DefaultCacheSize), 4<<20)
+	files := o.FS
+	if !o.Member { // A member does not sync its log.
+		files = zeroed{files}
+	}
 	options := &pebble.Options{
-		FS:                 s.guard.fence(o.FS),
+		FS:                 s.guard.fence(files),
 		Logger:             s.guard,
 		ReadOnly:           o.ReadOnly,
 		FormatMajorVersion: pebble.FormatValueSeparation,

@@ -51,25 +51,45 @@ func (r *reader) Get(key string) ([]byte, bool) {
 
 func (r *reader) Scan(span keys.Range, order Order) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
-		if span.Lo >= span.Hi {
-			return
-		}
-		// Pebble's own checks, which run with the race detector, panic on a bound that is empty and not nil.
-		it, err := r.from.NewIter(&pebble.IterOptions{LowerBound: append([]byte(nil), span.Lo...), UpperBound: []byte(span.Hi)})
-		if err != nil {
+		var it *pebble.Iterator
+		defer r.release(&it)
+		r.scan(&it, span, order, yield)
+	}
+}
+
+// scan uses an iterator, or if that is nil, makes one for the caller to release.
+func (r *reader) scan(with **pebble.Iterator, span keys.Range, order Order, yield func(string, []byte) bool) {
+	if span.Lo >= span.Hi {
+		return
+	}
+	// Pebble's own checks, which run with the race detector, panic on a bound that is empty and not nil.
+	it, lo, hi := *with, append([]byte(nil), span.Lo...), []byte(span.Hi)
+	if it != nil {
+		it.SetBounds(lo, hi)
+	} else {
+		var err error
+		if it, err = r.from.NewIter(&pebble.IterOptions{LowerBound: lo, UpperBound: hi}); err != nil {
 			r.Fail(err)
 			return
 		}
-		defer func() { r.Fail(it.Close()) }()
-		first, next := (*pebble.Iterator).First, (*pebble.Iterator).Next
-		if order == Descending {
-			first, next = (*pebble.Iterator).Last, (*pebble.Iterator).Prev
+		*with = it
+	}
+	first, next := (*pebble.Iterator).First, (*pebble.Iterator).Next
+	if order == Descending {
+		first, next = (*pebble.Iterator).Last, (*pebble.Iterator).Prev
+	}
+	for ok := first(it); ok; ok = next(it) {
+		value, err := it.ValueAndErr()
+		if r.Fail(err); err != nil || !yield(string(it.Key()), value) {
+			return
 		}
-		for ok := first(it); ok; ok = next(it) {
-			value, err := it.ValueAndErr()
-			if r.Fail(err); err != nil || !yield(string(it.Key()), value) {
-				return
-			}
-		}
+	}
+	r.Fail(it.Error())
+}
+
+func (r *reader) release(it **pebble.Iterator) {
+	if *it != nil {
+		r.Fail((*it).Close())
+		*it = nil
 	}
 }

@@ -122,7 +122,7 @@ func (w *Writer) Scan(r keys.Range, order Order) iter.Seq2[string, []byte] {
 			}
 			return replaced, true
 		}
-		for key, value := range w.reader.Scan(r, order) {
+		for key, value := range w.storedIn(r, order) {
 			replaced, more := changesUpTo(key, false)
 			if !more || !replaced && !yield(key, value) {
 				return

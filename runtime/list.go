@@ -146,18 +146,48 @@ func (n *Node) List(ctx context.Context, q Query) (Page, error) {
 		return Page{}, err
 	}
 	var first []listed // One more than the page, to tell whether another follows.
-	err = n.readAll(ctx, func(v journal.View) {
+	// IDs are spread evenly, so a partition's share and a margin are nearly always enough.
+	for each, more := n.share(limit+limit/4)+16, true; more && len(first) <= limit; each *= 2 {
+		var run []listed
+		if run, more, err = n.listedAfter(ctx, sources, q, after, each); err != nil {
+			return Page{}, err
+		} else if more {
+			after = run[len(run)-1].place
+		}
+		first = append(first, run...)
+	}
+	return pageOf(first, limit), nil
+}
+
+// listedAfter reads so many instances from each index, and returns those before which none is unread.
+func (n *Node) listedAfter(ctx context.Context, sources []source, q Query, after string, each int) (run []listed, more bool, _ error) {
+	type head struct {
+		read []listed
+		// cuts is the last place of each index that may have more.
+		cuts []string
+	}
+	heads, err := gather(ctx, n, func(v journal.View) (h head) {
 		for _, s := range sources {
+			left := each
 			for in := range s.scan(v, q, after) {
-				at, _ := slices.BinarySearchFunc(first, in.place, func(l listed, place string) int { return q.compare(l.place, place) })
-				if at > limit {
+				if h.read, left = append(h.read, in), left-1; left == 0 {
+					h.cuts = append(h.cuts, in.place)
 					break
 				}
-				first = slices.Insert(first[:min(len(first), limit)], at, in)
 			}
 		}
+		return h
 	})
-	return pageOf(first, limit), err
+	var cuts []string
+	for _, h := range heads {
+		run, cuts = append(run, h.read...), append(cuts, h.cuts...)
+	}
+	if more = len(cuts) > 0; more {
+		cut := slices.MinFunc(cuts, q.compare)
+		run = slices.DeleteFunc(run, func(in listed) bool { return q.compare(in.place, cut) > 0 })
+	}
+	slices.SortFunc(run, func(a, b listed) int { return q.compare(a.place, b.place) })
+	return run, more, err
 }
 
 // Instances yields every instance that a query chooses, page after page.
@@ -188,7 +218,7 @@ func (n *Node) Count(ctx context.Context, q Query) (count int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	err = n.readAll(ctx, func(v journal.View) {
+	counts, err := gather(ctx, n, func(v journal.View) (count int) {
 		for _, s := range sources {
 			if !q.StartedAfter.IsZero() || !q.StartedBefore.IsZero() {
 				for range s.scan(v, q, "") {
@@ -198,6 +228,10 @@ func (n *Node) Count(ctx context.Context, q Query) (count int, err error) {
 			}
 			count += s.size(v, q.Status)
 		}
+		return count
 	})
+	for _, some := range counts {
+		count += some
+	}
 	return count, err
 }

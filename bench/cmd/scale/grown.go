@@ -54,7 +54,7 @@ var (
 		process.OnCall(service, func(s *purchaseState, step *process.Step, _ string, err error) {
 			if s.Steps++; err != nil {
 				step.Fail(err)
-			} else if s.Steps == len(harness.Steps()) {
+			} else if harness.Step(s.Steps) > harness.Ship {
 				step.End()
 			} else {
 				service.Start(step, harness.Step(s.Steps))

@@ -84,10 +84,6 @@ func (f *facts) Empty() bool {
 // start checks that this build can serve the store, makes its definitions active, and only then lets
 // the partitions take up their work.
 func (e *Engine) start(ctx context.Context) error {
-	if len(e.App.Conversions) > 0 {
-		common := func(name string) (string, error) { return e.Catalog.Load().CommonName(e.App, name) }
-		e.App.CommonName, e.Node.App.CommonName = common, common // In a cluster, callers and turns have an App each.
-	}
 	if err := e.Fabric.Connect(); err != nil {
 		return err
 	}

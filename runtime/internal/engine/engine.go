@@ -157,7 +157,10 @@ func (e *Engine) assemble(c Config) {
 		c.Fabric = newEmbedded
 	}
 	e.Fabric = c.Fabric(e)
-	e.connectKeys()
+	if len(e.App.Conversions) > 0 {
+		e.App.CommonName = func(name string) (string, error) { return e.Catalog.Load().CommonName(e.App, name) }
+	}
+	e.connectKeys() // Last, since it copies the App.
 }
 
 // NewPartition returns a partition for the fabric to run.
@@ -224,6 +227,10 @@ func (e *Engine) supervise() error {
 		e.Log.Warn("the node stops", "cause", err)
 	} else if err != nil {
 		e.Log.Error("the node has failed", "error", err)
+	} else {
+		for _, p := range e.Fabric.Local() {
+			p.Release()
+		}
 	}
 	err := e.Store.Close()
 	close(e.done)

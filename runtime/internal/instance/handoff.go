@@ -11,7 +11,6 @@ import (
 	"github.com/baton/baton/internal/machine"
 	"github.com/baton/baton/journal"
 	"github.com/baton/baton/journal/keys"
-	"github.com/baton/baton/messages"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/messages/takeoverpb"
 	"github.com/baton/baton/runtime/internal/catalog"
@@ -113,7 +112,7 @@ func (i *Instance) move(r *storepb.Rollout, h *Handoff) {
 }
 
 func (i *Instance) takeoverRecord(m proto.Message) *storepb.Record {
-	encoded, err := messages.Encode(m)
+	encoded, err := i.env.App.Context.Encode(m)
 	i.env.W.Fail(err)
 	return journal.NewRecord(storepb.Record_TAKEOVER, encoded)
 }

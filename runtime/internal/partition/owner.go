@@ -23,6 +23,9 @@ func (p *Partition) measure() {
 	p.drained.Store(p.waiting.closing && p.sealed == nil && !p.open.wanted && len(p.waiting.tasks) == 0 && p.attempts == 0)
 }
 
+// Release frees what its reads hold of the store. Its dispatcher must have stopped.
+func (p *Partition) Release() { p.env.W.Rest() }
+
 // Number returns which partition it is.
 func (p *Partition) Number() keys.Partition { return p.env.W.Partition() }
 

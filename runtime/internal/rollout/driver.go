@@ -34,11 +34,11 @@ type Driver struct {
 type job struct {
 	id   string
 	pass uint32
-	// busy is set while a request or a rest is under way.
-	busy   bool
-	shares []share
-	next   int
-	pace   pace
+	// slices counts those that are under way. holds counts the rests and changes of status, during which none begins.
+	slices, holds int
+	shares        []share
+	next          int
+	pace          pace
 }
 
 // share is what the driver knows of one partition's part.
@@ -46,6 +46,8 @@ type share struct {
 	*storepb.Progress
 	// stale is set if the progress has to be asked for, and waiting if a lazy rollout's cursor cannot go on.
 	stale, waiting bool
+	// asked is set while it has a slice under way.
+	asked bool
 }
 
 // NewDriver returns a node's driver. Wake it whenever the catalog changes.
@@ -109,10 +111,12 @@ func (d *Driver) run() {
 		if j == nil || j.pass != r.Pass {
 			j = &job{id: r.Id, pass: r.Pass, shares: slices.Repeat([]share{{stale: true}}, d.node.Partitions)}
 		}
-		if jobs[r.Id] = j; !j.busy {
+		jobs[r.Id] = j
+		for before := -1; j.holds == 0 && before < j.slices && j.slices < j.pace.width(r); {
+			before = j.slices
 			next = min(next, d.advance(j, state.Documents[r.Id]))
 		}
-		if j.busy && j.pace.paced && j.pace.next > nanos.Of(d.alarm.Clock.Now()) {
+		if j.holds+j.slices > 0 && j.pace.paced && j.pace.next > nanos.Of(d.alarm.Clock.Now()) {
 			next = min(next, j.pace.next)
 		}
 	}
@@ -124,7 +128,7 @@ func (d *Driver) run() {
 func (d *Driver) advance(j *job, doc *storepb.Document) int64 {
 	r := doc.Rollout
 	var parked int64
-	surveyed, done := true, true
+	surveyed, done := true, j.slices == 0
 	j.pace.offered = 0
 	for _, s := range j.shares {
 		parked, j.pace.offered = parked+s.GetParked(), j.pace.offered+s.GetMoved()+s.GetStayed()
@@ -143,7 +147,9 @@ func (d *Driver) advance(j *job, doc *storepb.Document) int64 {
 	for range j.shares {
 		p := j.next
 		j.next = (j.next + 1) % len(j.shares)
-		if s := j.shares[p]; surveyed && handoffs > 0 && !j.scanned(s) && (!s.waiting || s.stale) {
+		if s := j.shares[p]; s.asked {
+			continue
+		} else if surveyed && handoffs > 0 && !j.scanned(s) && (!s.waiting || s.stale) {
 			d.slice(j, r, p, handoffs)
 			return nanos.Never
 		} else if s.stale && (!surveyed || handoffs == 0 || j.scanned(s)) {
@@ -157,11 +163,13 @@ func (d *Driver) advance(j *job, doc *storepb.Document) int64 {
 func (j *job) scanned(s share) bool { return s.GetPass() == j.pass && s.GetScanned() }
 
 func (d *Driver) slice(j *job, r *storepb.Rollout, p int, handoffs uint32) {
-	j.busy, j.shares[p].stale = true, false
+	j.slices++
+	j.shares[p].asked, j.shares[p].stale = true, false
 	request := &storepb.Request{Slice: &storepb.Slice{Rollout: j.id, Pass: j.pass, Handoffs: handoffs}}
 	d.submit(keys.Partition(p), request, func(a *storepb.Answer) {
 		d.post(func() {
-			if a.Failure != nil {
+			j.slices--
+			if j.shares[p].asked = false; a.Failure != nil {
 				j.shares[p].stale = true
 				d.retry(j)
 				return
@@ -169,8 +177,6 @@ func (d *Driver) slice(j *job, r *storepb.Rollout, p int, handoffs uint32) {
 			j.shares[p].Progress, j.shares[p].waiting = a.Progress, a.Waiting
 			if rest := j.pace.spent(r.PerSecond, a); rest > 0 {
 				d.rest(j, rest)
-			} else {
-				j.busy = false
 			}
 		})
 	})
@@ -184,19 +190,24 @@ func (d *Driver) retry(j *job) {
 }
 
 func (d *Driver) rest(j *job, rest time.Duration) {
-	d.dispatcher.After(rest, func() { d.post(func() { j.busy = false }) })
+	j.holds++
+	d.dispatcher.After(rest, func() { d.post(func() { j.holds-- }) })
 }
 
 // finish changes the rollout's status. If an operator has changed the rollout meanwhile, the write is refused.
 func (d *Driver) finish(j *job, doc *storepb.Document, status storepb.Rollout_Status, reason string) {
-	j.busy, doc = true, doc.CloneVT()
+	j.holds++
+	doc = doc.CloneVT()
 	doc.Revision, doc.Rollout.Status, doc.Rollout.Reason = doc.Revision+1, status, reason
 	d.submit(keys.Home, &storepb.Request{Document: doc}, func(a *storepb.Answer) {
 		if a.Failure == nil && status == storepb.Rollout_PAUSED {
 			d.node.Log.Error("a rollout has paused itself", "rollout", j.id, "reason", reason)
 		}
 		if a.Failure != nil {
-			d.post(func() { d.retry(j) })
+			d.post(func() {
+				j.holds--
+				d.retry(j)
+			})
 		}
 	})
 }

@@ -10,6 +10,10 @@ import (
 const (
 	// fullSlice is the handoffs of a slice while the node has nothing else to do.
 	fullSlice = 256
+	// fullWidth is how many partitions then work at once, so that no core waits for a commit.
+	// The first slices come one at a time, so that a plan which parks its instances is stopped early.
+	fullWidth = 4
+	cautious  = 4 * fullSlice
 	// A rollout's first handoffs are not held back, so that a small one is over at once.
 	burst = 8192
 	// After those it keeps to politeRate, until it has rested for quietTime without seeing other traffic.
@@ -71,6 +75,14 @@ func (p *pace) allowance(perSecond float64, now int64, traffic Traffic) (handoff
 		return uint32(min(since.Seconds()*politeRate+0.5, fullSlice)), nanos.Never
 	}
 	return fullSlice, nanos.Never
+}
+
+// width returns how many slices may be under way.
+func (p *pace) width(r *storepb.Rollout) int {
+	if r.PerSecond > 0 || r.Lazy || p.offered < cautious || p.yields() {
+		return 1
+	}
+	return fullWidth
 }
 
 func (p *pace) yields() bool { return p.polite > 0 && p.offered >= burst }

@@ -1,5 +1,5 @@
 // Package rollout drives rollouts. A rollout is a durable job with a cursor in each partition.
-// A node's Driver asks the partitions, one at a time, for a slice of the work.
+// A node's Driver asks the partitions in turn for a slice of the work.
 package rollout
 
 import (
