@@ -81,8 +81,6 @@ func (n *Node) Copy(ctx context.Context, o CopyOptions) (CopyProgress, error) {
 	if err != nil {
 		return CopyProgress{}, err
 	}
-	ctx, cancel := n.engine.Within(ctx)
-	defer cancel()
 	var told *CopyProgress
 	defer func() { n.copying.CompareAndSwap(told, nil) }()
 	options.Progress = func(p CopyProgress) {
@@ -91,7 +89,11 @@ func (n *Node) Copy(ctx context.Context, o CopyOptions) (CopyProgress, error) {
 			o.Progress(p)
 		}
 	}
-	result, err := transfer.Copy(ctx, n.engine, options)
+	var result CopyProgress
+	err = n.engine.While(ctx, func(ctx context.Context) (err error) {
+		result, err = transfer.Copy(ctx, n.engine, options)
+		return err
+	})
 	if err != nil && n.Err() != nil {
 		return result, n.Err()
 	}
@@ -104,9 +106,12 @@ func (n *Node) PreviewCopy(ctx context.Context, o CopyOptions) (CopyPreview, err
 	if err != nil {
 		return CopyPreview{}, err
 	}
-	ctx, cancel := n.engine.Within(ctx)
-	defer cancel()
-	return transfer.PreviewCopy(ctx, n.engine, options)
+	var preview CopyPreview
+	err = n.engine.While(ctx, func(ctx context.Context) (err error) {
+		preview, err = transfer.PreviewCopy(ctx, n.engine, options)
+		return err
+	})
+	return preview, err
 }
 
 // CancelCopy ends the copy that is under way, so that the store takes writes and logs nothing. It leaves the copy's

@@ -99,47 +99,47 @@ func earlier(s *catalog.State, r *storepb.Rollout) (string, error) {
 	return "", nil
 }
 
-// launch stores a new rollout, unless it repeats one.
+// launch stores a new rollout, unless it repeats one. Its ID counts those before it, so its write
+// fails if one has been stored that the check for opposed ones did not see.
 func (n *Node) launch(ctx context.Context, r *storepb.Rollout) (*Rollout, error) {
-	id, err := earlier(n.engine.Catalog.Load(), r)
-	if err != nil {
-		return nil, err
-	} else if id != "" {
-		return &Rollout{id, n}, nil
-	}
-	if err := n.active(r); err != nil {
-		return nil, err
-	}
-	opposed, err := n.opposed(r)
-	if err != nil {
-		return nil, err
-	}
-	for _, other := range opposed {
-		if err := other.stop(ctx, "a rollout in the other direction was started"); err != nil {
-			return nil, err
-		}
-	}
 	r.Created, r.Pass = nanos.Of(n.Now()), 1
-	err = n.engine.Update(ctx, func(s *catalog.State) (_ *storepb.Document, err error) {
-		if id, err = earlier(s, r); id != "" || err != nil {
+	for {
+		var repeated string
+		var opposed []*Rollout
+		err := n.engine.Update(ctx, func(s *catalog.State) (_ *storepb.Document, err error) {
+			if repeated, err = earlier(s, r); repeated != "" || err != nil {
+				return nil, err
+			} else if err := n.active(r); err != nil {
+				return nil, err
+			} else if opposed, err = n.opposed(s, r); len(opposed) > 0 || err != nil {
+				return nil, err
+			}
+			r = r.CloneVT()
+			r.Id = fmt.Sprint("rollout-", len(s.Rollouts())+1)
+			return &storepb.Document{Rollout: r}, nil
+		})
+		switch {
+		case err != nil:
 			return nil, err
+		case repeated != "":
+			return &Rollout{repeated, n}, nil
+		case len(opposed) == 0:
+			n.engine.Log.Info("a rollout has started", "rollout", r.Id, "from", machine.Label(catalog.Version(r.From)), "to", machine.Label(catalog.Version(r.To)))
+			return &Rollout{r.Id, n}, nil
 		}
-		id, r = fmt.Sprint("rollout-", len(s.Rollouts())+1), r.CloneVT()
-		r.Id = id
-		return &storepb.Document{Rollout: r}, nil
-	})
-	if err != nil {
-		return nil, err
+		for _, other := range opposed {
+			if err := other.stop(ctx, "a rollout in the other direction was started"); err != nil {
+				return nil, err
+			}
+		}
 	}
-	n.engine.Log.Info("a rollout has started", "rollout", id, "from", machine.Label(catalog.Version(r.From)), "to", machine.Label(catalog.Version(r.To)))
-	return &Rollout{id, n}, nil
 }
 
 // opposed returns the rollouts that must stop before r starts: two that lead opposite ways could pass an instance
 // back and forth for ever. A rollback is refused if one of them is newer than the rollout that it undoes.
-func (n *Node) opposed(r *storepb.Rollout) (all []*Rollout, _ error) {
+func (n *Node) opposed(s *catalog.State, r *storepb.Rollout) (all []*Rollout, _ error) {
 	newer := false
-	for _, other := range n.engine.Catalog.Load().Rollouts() {
+	for _, other := range s.Rollouts() {
 		if other.Family == r.Family && other.Status != storepb.Rollout_STOPPED && n.upward(other) != n.upward(r) {
 			if newer {
 				return nil, fault.Conflict.Errorf("rolling back %s would stop %s, which is newer: stop that or roll it back first", r.Undoes, other.Id)
@@ -271,7 +271,7 @@ func (r *Rollout) Rollback(ctx context.Context) (*Rollout, error) {
 		return nil, fault.Conflict.Errorf("this build lacks the rules of %s, so nothing can move back to it", machine.Label(catalog.Version(old.From)))
 	}
 	back := &storepb.Rollout{Family: old.Family, From: old.To, To: old.From, MaxParked: old.MaxParked, Undoes: r.ID}
-	if _, err := n.opposed(back); err != nil {
+	if _, err := n.opposed(n.engine.Catalog.Load(), back); err != nil {
 		return nil, err
 	}
 	if err := r.stop(ctx, "it was rolled back"); err != nil {

@@ -72,13 +72,3 @@ func (l keyedLog) Commit(b *journal.Batch, done func(error)) {
 		l.Log.Commit(b, done)
 	}
 }
-
-// Within returns a context that also ends when the node stops.
-func (e *Engine) Within(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(e.stopping, cancel)
-	return ctx, func() {
-		stop()
-		cancel()
-	}
-}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -169,4 +170,16 @@ func (e *Engine) Until(ctx context.Context, done func(*catalog.State) bool) erro
 		}
 	}
 	return nil
+}
+
+// While runs work under a context that also ends when the node stops. If that cuts it short, the error says so.
+func (e *Engine) While(ctx context.Context, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(e.stopping, cancel)()
+	err := work(ctx)
+	if errors.Is(err, context.Canceled) && !errors.Is(err, fault.UnknownOutcome) {
+		return cmp.Or(e.Err(), err)
+	}
+	return err
 }

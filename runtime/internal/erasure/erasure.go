@@ -64,15 +64,15 @@ func KeyName(id uint64) string { return fmt.Sprintf("%016x", id) }
 
 // hold runs work alone on this node, under a context that also ends with the node.
 func (r *Eraser) hold(ctx context.Context, lock chan struct{}, work func(context.Context) error) error {
-	ctx, cancel := r.engine.Within(ctx)
-	defer cancel()
-	select {
-	case lock <- struct{}{}:
-		defer func() { <-lock }()
-		return work(ctx)
-	case <-ctx.Done():
-		return cmp.Or(r.engine.Err(), fault.TryAgain.Errorf("nothing was done: %w", ctx.Err()))
-	}
+	return r.engine.While(ctx, func(ctx context.Context) error {
+		select {
+		case lock <- struct{}{}:
+			defer func() { <-lock }()
+			return work(ctx)
+		case <-ctx.Done():
+			return fault.TryAgain.Errorf("nothing was done: %w", ctx.Err())
+		}
+	})
 }
 
 // Row returns a subject's row as it is now, or nil.

@@ -102,7 +102,7 @@ func (r *Eraser) Start(ctx context.Context, alone, background bool) error {
 	if !background {
 		return r.sweepIfDue(ctx)
 	}
-	r.tending.Go(r.tend)
+	r.tending.Go(func() { _ = r.engine.While(context.Background(), r.tend) })
 	return nil
 }
 
@@ -111,14 +111,12 @@ func (r *Eraser) Wait() { r.tending.Wait() }
 
 // tend finishes what has been cut short, and sweeps when that is due, until the node stops.
 // In a cluster that is the job of whichever node owns the home partition.
-func (r *Eraser) tend() {
-	ctx, cancel := r.engine.Within(context.Background())
-	defer cancel()
+func (r *Eraser) tend(ctx context.Context) error {
 	for r.awaitWork(ctx) {
 		select {
 		case <-time.After(grace):
 		case <-ctx.Done():
-			return
+			return nil
 		}
 		if !slices.ContainsFunc(r.engine.Fabric.Local(), func(p *partition.Partition) bool { return p.Number() == keys.Home }) {
 			continue
@@ -131,6 +129,7 @@ func (r *Eraser) tend() {
 			r.engine.Log.Warn("an erasure or a sweep of the keys is not finished yet", "error", err)
 		}
 	}
+	return nil
 }
 
 // awaitWork reports false if the node stops first.

@@ -11,10 +11,12 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/baton/baton/examples/shop/customer"
 	"github.com/baton/baton/internal/contactpb"
 	"github.com/baton/baton/journal"
+	"github.com/baton/baton/journal/keys"
 	"github.com/baton/baton/journal/repair"
 	"github.com/baton/baton/messages"
 	"github.com/baton/baton/messages/personalpb"
@@ -264,4 +266,33 @@ func (both) TestAnErasureEndsOnceWhicheverCommitIsTheLast(t suite.T) {
 		f.Nil(f.secret(subject))
 		f.NoError(site.Close())
 	}
+}
+
+func TestAnErasureThatACloseCutsShortSaysSo(t *testing.T) {
+	var holding atomic.Bool
+	held, release := make(chan struct{}), make(chan struct{})
+	f := open(t, runtime.Open, config("data", errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if (op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData) && holding.CompareAndSwap(true, false) {
+			close(held)
+			<-release
+		}
+		return nil
+	}))))
+	home := "c-0"
+	for i := 1; keys.PartitionOf(home, f.Partitions()) != keys.Home; i++ {
+		home = fmt.Sprint("c-", i)
+	}
+	f.register(home)
+	holding.Store(true)
+	var all sync.WaitGroup
+	all.Go(func() { _, _ = f.Publish(f.ctx, journal.Stream{Name: "outside", ID: home}, customer.Registered{}) })
+	<-held
+	all.Go(func() {
+		time.Sleep(50 * time.Millisecond) // Until the erasure waits to read behind that commit.
+		_ = f.Close()
+	})
+	err := f.Erase(f.ctx, home)
+	close(release)
+	all.Wait()
+	f.ErrorIs(err, runtime.ErrClosed)
 }

@@ -1,11 +1,13 @@
 package takeovertest
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/internal/behaviourtest/suite"
@@ -247,6 +249,25 @@ func (both) TestARolloutTheOtherWayStopsTheFirst(t suite.T) {
 	w.advance(time.Hour)
 	w.Equal(runtime.RolloutStopped, w.progress(r).Status)
 	w.Len(w.live(1), 10)
+}
+
+func (both) TestOfTwoOpposedRolloutsThatStartAtOnceOneIsStopped(t suite.T) {
+	w := newWorld(t, 0)
+	w.deploy(v1, v2, up, down)
+	for range 30 {
+		var started [2]*runtime.Rollout
+		var all errgroup.Group
+		for i, plan := range []takeover.Definition{up, down} {
+			all.Go(func() (err error) {
+				started[i], err = w.node.Rollout(w.ctx, plan, everyone)
+				return err
+			})
+		}
+		w.NoError(all.Wait())
+		stopped := func(i int) bool { return w.progress(started[i]).Status == runtime.RolloutStopped }
+		w.NotEqual(stopped(0), stopped(1))
+		w.NoError(errors.Join(started[0].Stop(w.ctx), started[1].Stop(w.ctx)))
+	}
 }
 
 func (both) TestARolloutWithTheSameKeyIsTheSameRollout(t suite.T) {
