@@ -13,7 +13,6 @@ import (
 // Pebble's Get opens a file of each level anew every time, and in the last level reads a block where a bloom filter would do.
 type lookups struct {
 	shared bool
-	made   int
 	iter   *pebble.Iterator
 	key    []byte
 	// idle is the iterator of the last scan, for the next. Loading an entity takes three.
@@ -31,7 +30,6 @@ func (s *Store) Owner(p keys.Partition) *Writer {
 func (w *Writer) Rest() {
 	w.release(&w.lookups.iter)
 	w.release(&w.lookups.idle)
-	w.lookups.made = 0
 }
 
 // storedIn yields rows as the store had them at some time since the last Applied.
@@ -50,7 +48,7 @@ func (w *Writer) storedIn(span keys.Range, order Order) iter.Seq2[string, []byte
 // stored returns a row as the store had it at some time since the last Applied.
 func (w *Writer) stored(key string) ([]byte, bool) {
 	l := &w.lookups
-	if l.made++; !l.shared || l.made == 1 { // For a single read, an iterator costs more than it saves.
+	if !l.shared {
 		return w.reader.Get(key)
 	}
 	var err error

@@ -177,7 +177,8 @@ func (s *Store) pebbleOptions(o Options) *pebble.Options {
 	}
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	for i := range options.Levels {
-		options.TargetFileSizes[i] = 4 << 20 // Small files let a compaction leave out more that has not changed.
+		// Small files let a compaction leave out more that has not changed. Those of a large store's last levels are larger, to be few.
+		options.TargetFileSizes[i] = 4 << 20 << max(i-2, 0)
 		options.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
 		options.Levels[i].BlockSize = 8 << 10
 	}

@@ -111,9 +111,22 @@ func (g grown) fill(ctx context.Context, until time.Time) (full bool, err error)
 			show(g.dir(), "%d instances so far", stored)
 			return nil
 		}
-		return expect(ctx, node, runtime.Query{Status: runtime.Running}, g.instances)
+		return errors.Join(expect(ctx, node, runtime.Query{Status: runtime.Running}, g.instances), g.settle())
 	})
 	return full, err
+}
+
+// settle waits until Pebble has done the compactions that the fill has outrun, and so makes no more files.
+func (g grown) settle() error {
+	var before time.Time
+	for {
+		info, err := os.Stat(filepath.Join(g.dir(), "journal"))
+		if err != nil || info.ModTime().Equal(before) {
+			return err
+		}
+		before = info.ModTime()
+		time.Sleep(3 * time.Second)
+	}
 }
 
 // copyTo makes a store that can be changed. Pebble never changes a table's file, so those are only linked.
