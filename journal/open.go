@@ -175,6 +175,8 @@ func (s *Store) pebbleOptions(o Options) *pebble.Options {
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { s.guard.fail(info.Details) },
 		},
 	}
+	// Files of mostly tombstones slow scans, and are compacted early. At the default of a tenth, so are many that merely have an index in them.
+	options.Experimental.TombstoneDenseCompactionThreshold = 0.5
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	for i := range options.Levels {
 		// Small files let a compaction leave out more that has not changed. Those of a large store's last levels are larger, to be few.
