@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/baton/baton/internal/fault"
@@ -52,36 +53,52 @@ func (b *builder) noteMove(piece *storepb.Staged) error {
 // Only the last turn of the old store settles which those are.
 func (b *builder) invalidateMoved(now int64) error {
 	return b.scan(func(v journal.View) error {
+		heads := make([]lookAhead, len(b.parts)) // Most of the streams have none, and the pause waits for each read.
+		for from, heirs := range heirsIn(v) {
+			w := b.of(from.ID)
+			p, tail, head := w.Partition(), &journal.Tail{Stream: from}, &storepb.Head{}
+			if heads[p].has(v, p.AllHeads(), p.Head(from)) {
+				tail, head = journal.TailOf(w, from), journal.Load[storepb.Head](w, p.Head(from))
+			}
+			if err := cmp.Or(v.Err(), w.Err()); err != nil {
+				return err
+			} else if tail.Seq > 0 {
+				continue
+			} else if err := b.invalidate(tail, head, heirs, now); err != nil {
+				return err
+			}
+		}
+		return v.Err()
+	})
+}
+
+// heirsIn yields each stream that events have left, with those that they have gone to.
+func heirsIn(v journal.View) iter.Seq2[journal.Stream, []*storepb.Stream] {
+	return func(yield func(journal.Stream, []*storepb.Stream) bool) {
 		var from journal.Stream
 		var heirs []*storepb.Stream
 		for _, move := range journal.Rows[storepb.Staged](v, work(heirRows).under(), journal.Ascending) {
 			if next := turn.Stream(move.From); next != from {
-				if err := b.invalidate(from, heirs, now); err != nil {
-					return err
+				if heirs != nil && !yield(from, heirs) {
+					return
 				}
 				from, heirs = next, nil
 			}
 			heirs = append(heirs, move.To)
 		}
-		if v.Err() != nil {
-			return v.Err()
+		if heirs != nil {
+			yield(from, heirs)
 		}
-		return b.invalidate(from, heirs, now)
-	})
+	}
 }
 
-func (b *builder) invalidate(s journal.Stream, heirs []*storepb.Stream, now int64) error {
-	w := b.of(s.ID)
-	tail := journal.TailOf(w, s)
-	if len(heirs) == 0 || tail.Seq > 0 {
-		return w.Err()
-	}
+func (b *builder) invalidate(tail *journal.Tail, head *storepb.Head, heirs []*storepb.Stream, now int64) error {
+	s, w := tail.Stream, b.of(tail.Stream.ID)
 	event, err := messages.Encode(mend.Invalidation(s, heirs))
 	if err != nil {
 		return err
 	}
 	p := w.Partition()
-	head := cmp.Or(journal.Load[storepb.Head](w, p.Head(s)), &storepb.Head{})
 	head.Hold = cmp.Or(head.Hold, &storepb.Hold{})
 	head.Hold.Invalidated, head.Hold.Heirs = true, heirs
 	w.Append(tail, &storepb.Turn{Records: []*storepb.Record{journal.NewRecord(storepb.Record_EVENT, event)}, Time: now})
