@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/baton/baton/internal/fault"
 )
@@ -50,14 +49,8 @@ func (k *LocalKeys) cloneFiles(from *generation, to keyHome) error {
 	source, target := k.home.path(scratch), there.PathJoin(to.path("1"), "journal")
 	if err := from.guard.run(func() error { return from.db.Checkpoint(source, pebble.WithFlushedWAL()) }); err != nil {
 		return k.failing(err)
-	} else if err := errors.Join(there.RemoveAll(to.path("1")), makeDir(there, target)); err != nil {
+	} else if err := there.RemoveAll(to.path("1")); err != nil {
 		return err
 	}
-	names, err := here.List(source)
-	for _, name := range names {
-		if file, clone := here.PathJoin(source, name), there.PathJoin(target, name); err == nil && there.Link(file, clone) != nil {
-			err = vfs.CopyAcrossFS(here, file, there, clone)
-		}
-	}
-	return errors.Join(err, syncDir(there, target))
+	return CloneFiles(here, source, there, target)
 }

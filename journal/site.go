@@ -17,6 +17,9 @@ import (
 // siteDir is the folder in which a store is built. Open refuses a directory that has it and no store.
 const siteDir = "restoring"
 
+// ArchivesDir is the folder of a store's directory that has the archives of closed books, unless they are kept elsewhere.
+const ArchivesDir = "archives"
+
 // Site is where a restore, an import or a copy builds a store, which then appears in its directory whole or not at all.
 type Site struct {
 	files     vfs.FS
@@ -26,7 +29,7 @@ type Site struct {
 	madeDir bool
 }
 
-// ClaimSite locks the site in a directory, which must hold nothing else. A nil files is the operating system's.
+// ClaimSite locks the site in a directory, which must hold nothing else but archives. A nil files is the operating system's.
 // The site may have what an earlier run has left.
 func ClaimSite(dir string, files vfs.FS) (_ *Site, err error) {
 	if dir == "" {
@@ -79,7 +82,7 @@ func (s *Site) checkEmpty() error {
 		return fmt.Errorf("cannot make a store in %s: %w", s.dir, err)
 	}
 	for _, name := range names {
-		if name != siteDir && name != "lost+found" && (name != keysDir || !s.halfMoved()) {
+		if name != siteDir && name != ArchivesDir && name != "lost+found" && (name != keysDir || !s.halfMoved()) {
 			return fault.Conflict.Errorf("%s already holds %q, and a new store never writes over data: choose an empty directory", s.dir, name)
 		}
 	}

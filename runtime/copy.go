@@ -81,6 +81,7 @@ func (n *Node) Copy(ctx context.Context, o CopyOptions) (CopyProgress, error) {
 	if err != nil {
 		return CopyProgress{}, err
 	}
+	options.Archives = n.repairer.Archives
 	var told *CopyProgress
 	defer func() { n.copying.CompareAndSwap(told, nil) }()
 	options.Progress = func(p CopyProgress) {

@@ -26,9 +26,11 @@ const repairPoll = 100 * time.Millisecond
 // startRepairer gives an embedded node's archives a place beside its store. A member's own disk is no safe place.
 func (n *Node) startRepairer(c Config) {
 	archives := repairer.Archives{FS: cmp.Or(c.FS, vfs.Default), Dir: c.ArchiveDir}
+	own := archives.FS.PathJoin(c.Dir, journal.ArchivesDir)
 	if archives.Dir == "" && c.Cluster == nil {
-		archives.Dir = archives.FS.PathJoin(c.Dir, "archives")
+		archives.Dir = own
 	}
+	archives.InStore = archives.FS.PathJoin(archives.Dir) == own
 	n.repairer.Start(repairer.Config{Engine: n.engine, Archives: archives, Rebuild: n.rebuildFolding, Lent: c.Wiring.Dispatcher != nil})
 }
 

@@ -22,6 +22,8 @@ type Archives struct {
 	FS vfs.FS
 	// Dir is empty if the node has none.
 	Dir string
+	// InStore is set if Dir is that of the store's own directory, and so would be deleted with it.
+	InStore bool
 }
 
 // archiveSuffix tells a stream's file from that of any other stream or store.
@@ -47,7 +49,7 @@ func (a Archives) Prepare() error {
 		err = cmp.Or(err, a.sync(dir))
 	}
 	if err != nil {
-		return fault.Failed.Errorf("cannot make the directory of archives: %w", err)
+		return fault.Invalid.Errorf("cannot make the directory of archives, which Config.ArchiveDir (--archive-dir) names: %w", err)
 	}
 	return nil
 }
@@ -79,7 +81,7 @@ func (a Archives) write(name, writer string, s journal.Stream, records iter.Seq2
 		return err
 	}
 	hash := sha256.Sum256([]byte(writer))
-	partial := a.FS.PathJoin(a.Dir, fmt.Sprintf("%s.%x.partial", name, hash[:4]))
+	partial := a.FS.PathJoin(a.Dir, fmt.Sprintf("%s.%x%s", name, hash[:4], journal.PartialSuffix))
 	file, err := a.FS.Create(partial, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return fmt.Errorf("cannot write the archive: %w", err)

@@ -170,3 +170,39 @@ func TestNothingIsRemovedUntilItsArchiveReadsBack(t *testing.T) {
 		})
 	}
 }
+
+func TestACopyOfTheStoreTakesItsArchivesAlong(t *testing.T) {
+	for _, elsewhere := range []bool{false, true} {
+		f := prepare(suite.Embedded(t))
+		f.config.FS, f.config.ArchiveDir = vfs.NewMem(), ""
+		f.deploy(bank())
+		f.submit(append(deposits("a", 3, 0), deposits("b", 2, 0)...)...)
+		o := runtime.CopyOptions{Operator: request().Operator, Dir: "new", FS: f.config.FS}
+		if elsewhere {
+			o.FS = vfs.NewMem()
+		}
+		early := f.repair(closing("a")).ID
+		preview, err := f.PreviewCopy(f.ctx, runtime.CopyOptions{Archive: "books"})
+		f.NoError(err)
+		f.EqualValues(1, preview.BooksClosed, "the books of a are closed already")
+		var late string
+		o.Progress = func(p runtime.CopyProgress) {
+			if p.Stage == "following" && late == "" {
+				late = f.repair(closing("b")).ID
+			}
+		}
+		_, err = f.Copy(f.ctx, o)
+		f.NoError(err)
+
+		f.config.Dir, f.config.FS = "new", o.FS
+		f.deploy(bank())
+		for id, want := range map[string]struct {
+			repair string
+			events int
+		}{"a": {early, 3}, "b": {late, 2}} {
+			r, err := f.FindRepair(f.ctx, want.repair)
+			f.NoError(err)
+			f.Len(f.archived(r, id), want.events)
+		}
+	}
+}

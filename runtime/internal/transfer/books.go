@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"strings"
 
@@ -26,13 +27,25 @@ import (
 // The books are closed in the new store, once that has the history. An Initialized takes the sequence of the last
 // event that it stands for, so the events that follow, and all that refers to them, keep theirs.
 
-func countEntities(v journal.View, a *app.App) (n int64) {
+func countOpenBooks(v journal.View, a *app.App) (n int64) {
+	all := v.Partition().AllHeads()
 	for name := range a.Entities {
-		for range v.Scan(v.Partition().Heads(name), journal.Ascending) {
-			n++
+		for key, head := range journal.Rows[storepb.Head](v, v.Partition().Heads(name), journal.Ascending) {
+			if isOpen(head, lastUpTo(v, all.Rest(key).Stream(), math.MaxUint64)) {
+				n++
+			}
 		}
 	}
 	return n
+}
+
+// isOpen reports whether a stream has events to archive, up to a turn.
+func isOpen(head *storepb.Head, last journal.Turn) bool {
+	if last.Turn == nil || head.GetHold().GetInvalidated() || head.GetHold().GetExpired() > 0 {
+		return false
+	}
+	final := last.Records[len(last.Records)-1].Type
+	return final != repair.ExpiredType && (final != repair.InitializedType || head.Base+1 != uint64(last.Last))
 }
 
 // checkArchive returns an error unless a new copy can write its archive.
@@ -155,11 +168,8 @@ func (c *copier) closeBook(a *archive, w *journal.Writer, s journal.Stream, limi
 		return nil
 	}
 	head, last := journal.Load[storepb.Head](w, w.Partition().Head(s)), lastUpTo(w, s, limit)
-	if last.Turn == nil || head.GetHold().GetInvalidated() || head.GetHold().GetExpired() > 0 {
+	if !isOpen(head, last) {
 		return w.Err()
-	}
-	if final := last.Records[len(last.Records)-1].Type; final == repair.ExpiredType || final == repair.InitializedType && head.Base+1 == uint64(last.Last) {
-		return nil
 	}
 	initialized, err := c.initialized(def, w, s, last.Last)
 	if err != nil {

@@ -81,6 +81,9 @@ func TestClosingTheBooksLosesNothing(t *testing.T) {
 	w.send(old, "a", deposit{[]int{4}})
 
 	o := w.transforming(0, dropNotes)
+	o.Archive = "archive"
+	_, foreseen := old.PreviewCopy(w.ctx, o)
+	assert.ErrorIs(t, foreseen, journal.ErrTruncated)
 	for archive, want := range map[string]error{"archive": journal.ErrTruncated, "old/journal/LOCK": runtime.ErrConflict, "new/archive": runtime.ErrInvalid, "no/such": runtime.ErrInvalid} {
 		o.Archive = archive
 		_, err := old.Copy(w.ctx, o)

@@ -18,6 +18,7 @@ import (
 	"github.com/baton/baton/journal/repair"
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/engine"
+	"github.com/baton/baton/runtime/internal/repairer"
 )
 
 // maxTries bounds the runs of a copy that a cluster's failovers cut short.
@@ -34,6 +35,8 @@ type Options struct {
 	AcceptLoss bool
 	NoCutOver  bool
 	Progress   func(Progress)
+	// Archives is the old store's.
+	Archives repairer.Archives
 }
 
 func (o Options) recipe() string {
@@ -266,7 +269,7 @@ func (c *copier) checkStart(views []journal.View) error {
 			return err
 		}
 	}
-	return c.foresee(views)
+	return c.foresee(c.Engine, views)
 }
 
 func (c *copier) change(ctx context.Context, to storepb.Copy_Phase) error {

@@ -32,6 +32,8 @@ func (c *copier) follow() error {
 		return err
 	} else if err := c.closeBooks(); err != nil {
 		return err
+	} else if err := c.takeArchives(); err != nil {
+		return err
 	}
 	if c.whole != nil || c.verbatim && c.Archive != "" { // The pause must not wait long for them, nor the new store lack their events.
 		if _, err := c.awaitProjections(c.ctx); err != nil {
@@ -101,6 +103,14 @@ func (c *copier) loadKeys() error {
 	return cmp.Or(err, c.store.Keys().Sync(c.ctx))
 }
 
+// takeArchives brings along those of earlier closings that are in the old store's directory.
+func (c *copier) takeArchives() error {
+	if !c.Archives.InStore {
+		return nil
+	}
+	return journal.CloneFiles(c.Archives.FS, c.Archives.Dir, c.FS, c.FS.PathJoin(c.Dir, journal.ArchivesDir))
+}
+
 // cutOver pauses the old store, takes its last changes, and makes the pause final. Until then, an error ends the pause.
 func (c *copier) cutOver() error {
 	began := time.Now()
@@ -145,7 +155,7 @@ func (c *copier) complete(views []journal.View) error {
 func (c *copier) conclude() error {
 	if c.ctx = context.WithoutCancel(c.ctx); !c.job.Done {
 		now := nanos.Of(c.Clock.Now())
-		if err := cmp.Or(c.loadKeys(), c.invalidateMoved(now)); err != nil {
+		if err := cmp.Or(c.loadKeys(), c.takeArchives(), c.invalidateMoved(now)); err != nil {
 			return err
 		} else if err := c.seal(&c.App.Host, audited(c.job.Copy, "done"), now); err != nil {
 			return err

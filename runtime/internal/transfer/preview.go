@@ -58,10 +58,10 @@ func PreviewCopy(ctx context.Context, e *engine.Engine, o Options) (Preview, err
 			if err := p.partition(v); err != nil {
 				return err
 			} else if o.Archive != "" {
-				p.counts.BooksClosed += countEntities(v, e.App)
+				p.counts.BooksClosed += countOpenBooks(v, e.App)
 			}
 		}
-		return nil
+		return o.foresee(e, views)
 	})
 	preview := Preview{Progress: progressOf(p.counts, StageDone, p.total), Samples: p.samples}
 	if o.Archive != "" {

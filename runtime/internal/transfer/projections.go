@@ -11,6 +11,7 @@ import (
 	"github.com/baton/baton/messages/storepb"
 	"github.com/baton/baton/runtime/internal/app"
 	"github.com/baton/baton/runtime/internal/catalog"
+	"github.com/baton/baton/runtime/internal/engine"
 	"github.com/baton/baton/runtime/internal/mend"
 	"github.com/baton/baton/runtime/internal/repairer"
 )
@@ -70,15 +71,15 @@ func lossesIn(rows []row, losses map[string]*storepb.Loss) error {
 }
 
 // foresee returns the error that checkLoss would give only at the end of a copy.
-func (c *copier) foresee(views []journal.View) error {
-	if c.verbatim || c.projections.whole != nil {
+func (o Options) foresee(e *engine.Engine, views []journal.View) error {
+	if o.Transform == nil {
 		return nil
 	}
-	known, losses := c.Catalog.Load().Catalog(), map[string]*storepb.Loss{}
-	if c.Archive != "" {
-		losses = lossByClosing(c.App, known)
+	known, losses := e.Catalog.Load().Catalog(), map[string]*storepb.Loss{}
+	if o.Archive != "" {
+		losses = lossByClosing(e.App, known)
 	}
-	return cmp.Or(lossesIn(gather(views)['R'], losses), c.checkLoss(known, losses))
+	return cmp.Or(lossesIn(gather(views)['R'], losses), projections{acceptLoss: o.AcceptLoss, app: e.App}.checkLoss(known, losses))
 }
 
 // finishProjections sets the kept generations' cursors to the ends of the new feeds, and has the others replaced.

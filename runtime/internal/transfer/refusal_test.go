@@ -83,8 +83,10 @@ func TestAStateInPlaceOfEventsIsNotPassedOver(t *testing.T) {
 			b.Cents *= 100
 			return b
 		}))
+		_, err = old.PreviewCopy(w.ctx, o)
+		require.ErrorContains(t, err, "would build projection totals 1 again")
+		o.AcceptLoss = true
 		must(old.PreviewCopy(w.ctx, o))
-		o.AcceptLoss = true // For the projection.
 		w.copy(old, o)
 		b, _, err := account.Load(w.ctx, w.openVerified("new"), "a")
 		require.NoError(t, err)

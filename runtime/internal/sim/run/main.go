@@ -44,7 +44,7 @@ type runner struct {
 func main() {
 	log.SetFlags(0)
 	first := flag.Uint64("first", 1, "the first `seed`")
-	count := flag.Uint64("seeds", 200, "how many seeds to run")
+	count := flag.Uint64("seeds", 200, "how many seeds to run, beside those that have found a fault")
 	only := flag.Uint64("seed", 0, "run this `seed` alone, and print what happens in it")
 	repeat := flag.Uint64("repeat", 20, "run every `n`th seed twice, and demand the same history")
 	workers := flag.Int("parallel", runtime.NumCPU(), "how many seeds run at once")
