@@ -44,6 +44,8 @@ type Config struct {
 	Logger                 *slog.Logger
 }
 
+const slowStart = 30 * time.Second
+
 // Broker is a running server.
 type Broker struct {
 	Config
@@ -65,7 +67,12 @@ func start(c Config, jetStream bool) (*Broker, error) {
 		return nil, fault.Invalid.Errorf("cannot set up NATS: %w", err)
 	}
 	b.server.SetLogger(b.log, false, false)
+	// JetStream trusts a stored sequence before its checksum, and counts through the gap that a damaged one makes. Nothing can interrupt that.
+	slow := time.AfterFunc(slowStart, func() {
+		c.Logger.Warn("NATS is still reading its files: if they are small, they are damaged, so kill this node and empty its directory", "dir", c.Dir)
+	})
 	b.server.Start()
+	slow.Stop()
 	for end := time.Now().Add(time.Minute); b.log.fatal.Load() == nil && time.Now().Before(end); {
 		if b.server.ReadyForConnections(50 * time.Millisecond) {
 			return b, nil
