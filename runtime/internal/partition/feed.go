@@ -61,6 +61,8 @@ func (p *Partition) readFeed(c *Call) {
 		})
 		if p.ctx.Err() != nil { // The view may be of a copy that is being dropped, in which turns are missing.
 			page, err = nil, fault.Closed
+		} else if cause := p.Store.Err(); cause != nil { // Another node can go on.
+			page, err = nil, fault.Closed.Errorf("the node has failed: %w", cause)
 		}
 		c.Reply(&storepb.Answer{Failure: fault.Store(err), Feed: page})
 	})

@@ -74,6 +74,9 @@ func (m *Member) answerQuery(q *storepb.Query) *storepb.Reply {
 	default:
 		err = m.answerView(q, r)
 	}
+	if err != nil && m.engine.Store.Err() != nil { // The fault is this node's alone.
+		err = fault.Unavailable.Errorf("%s has failed", m.Name)
+	}
 	r.Failure = fault.Store(err)
 	return r
 }

@@ -3,6 +3,7 @@ package replica
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -247,7 +248,11 @@ func newSlot(d dispatch.Dispatcher) *slot {
 	return s
 }
 
+// Worker takes effect with its first wake. A late one from the last term must not run a partition that is still being made.
 func (s *slot) Worker(run func()) func() {
-	s.run.Store(&run)
-	return s.wake
+	take := sync.OnceFunc(func() { s.run.Store(&run) })
+	return func() {
+		take()
+		s.wake()
+	}
 }

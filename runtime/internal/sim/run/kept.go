@@ -10,5 +10,6 @@ func kept() []uint64 {
 		1450, // Two opposed rollouts both ran, and passed an instance to and fro until the stack overflowed.
 		2007, // A command that was repeated during an erasure passed for another.
 		2029, // A checkpoint's download could not be cancelled.
+		7474, // An owner's failed disk ended a subscription on another node.
 	}
 }
