@@ -81,7 +81,7 @@ func describeCluster(t *table, c api.Cluster) {
 	}
 	t.section()
 	t.add(fmt.Sprintf("%d of %d partitions have an owner.", owned, len(c.Partitions)))
-	if t.section(); len(c.Streams) == 0 {
+	if t.section(); len(c.Streams) == 0 || c.Streams[0].Leader == "" { // The log's comes first.
 		t.add("The log does not answer: it has no quorum, or is electing a leader.")
 		return
 	}

@@ -111,12 +111,16 @@ func TestAClusterFromItsFoundingToTheLossOfItsQuorum(t *testing.T) {
 	n4.ok("cluster", "drain", "n4")
 	require.Zero(t, n2.stop())
 	require.Zero(t, n3.stop())
-	n4.shows(`(?s)n2 +down.*n3 +down.*0 of 4 partitions.*no quorum`, "cluster", "status")
+	n4.shows(`(?s)n2 +down.*n3 +down.*no quorum`, "cluster", "status")
 	require.Regexp(t, `(?s)^HTTP/1.1 503 .*Retry-After: 1.*`+api.CodeUnavailable, n4.get("/readyz"))
 	metrics = n4.get("/metrics")
-	for _, want := range []string{"baton_up 1", "baton_scrape_complete 0", "baton_cluster_log_up 0", "baton_cluster_members_up 1", "baton_cluster_partitions_without_owner 4"} {
+	for _, want := range []string{"baton_up 1", "baton_scrape_complete 0", "baton_cluster_log_up 0", "baton_cluster_members_up 1"} {
 		require.Contains(t, metrics, "\n"+want+"\n")
 	}
+	n4.until(func() bool { // Though drained, it takes what it can from the last other node as that stops.
+		owned := lines[api.Cluster](n4, "cluster", "status")[0].Members[2].Owns
+		return strings.Contains(n4.get("/metrics"), fmt.Sprintf("\nbaton_cluster_partitions_without_owner %d\n", 4-owned))
+	})
 }
 
 func TestAStopEndsTheWaitForPeers(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/examples/shop"
@@ -134,10 +135,10 @@ func (s shell) fails(code int, cause string, args ...string) {
 // shows waits until a command prints what a pattern matches.
 func (s shell) shows(pattern string, args ...string) {
 	s.t.Helper()
-	s.until(func() bool {
-		stdout, _, _ := s.run(args...)
-		return regexp.MustCompile(pattern).MatchString(stdout)
-	})
+	require.EventuallyWithT(s.t, func(c *assert.CollectT) {
+		stdout, stderr, _ := s.run(args...)
+		assert.Regexp(c, pattern, stdout, stderr)
+	}, time.Minute, 2*time.Millisecond)
 }
 
 // answering returns the shell of a person at a terminal.

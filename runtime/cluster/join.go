@@ -150,9 +150,13 @@ func (j *joining) findCluster(ctx context.Context) error {
 	})
 }
 
+// findKeys believes that the keys are gone only after a while, since JetStream's list of streams can lag.
 func (j *joining) findKeys(ctx context.Context) error {
+	began := time.Now()
 	return j.retry(ctx, "the keys of personal data", func(ctx context.Context) (err error) {
-		j.keys, err = jetkeys.Open(ctx, j.log, j.Timeout)
+		if j.keys, err = jetkeys.Open(ctx, j.log, j.Timeout); errors.Is(err, fault.KeyMissing) && time.Since(began) < 10*time.Second {
+			return errors.New("JetStream does not list their stream")
+		}
 		return err
 	})
 }
