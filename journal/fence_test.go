@@ -2,6 +2,7 @@ package journal_test
 
 import (
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -50,4 +51,26 @@ func writeUntilItFails(files vfs.FS) error {
 	}()
 	<-store.Failed()
 	return store.Close()
+}
+
+func TestAReadReturnsThoughAFailedManifestHoldsPebblesLock(t *testing.T) {
+	var broken atomic.Bool
+	files := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if broken.Load() && op.Kind.ReadOrWrite() == errorfs.OpIsWrite && strings.Contains(op.Path, "MANIFEST") {
+			return errorfs.ErrInjected
+		}
+		return nil
+	}))
+	store, err := journal.Open("data", journal.Options{FS: files, CacheSize: 4 << 20})
+	require.NoError(t, err)
+	require.NoError(t, store.Read(t.Context(), 0, func(journal.View) error {
+		broken.Store(true)
+		go func() {
+			for n := 0; store.Commit(largeBatch(n)) == nil; n++ {
+			}
+		}()
+		<-store.Failed()
+		return nil
+	}))
+	require.ErrorIs(t, store.Close(), errorfs.ErrInjected)
 }

@@ -143,7 +143,8 @@ func (s *Store) Read(ctx context.Context, p keys.Partition, read func(View) erro
 	}
 	snapshot := s.db.NewSnapshot()
 	<-s.turn
-	defer snapshot.Close() //nolint:errcheck // It fails only if it is closed twice.
+	// Closing takes the manifest's lock, which a failed write keeps for good. It fails only if it is done twice.
+	defer s.readers.Go(func() { _ = snapshot.Close() })
 
 	view := &reader{from: snapshot, partition: p}
 	if err := read(view); view.err == nil {
