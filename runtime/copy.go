@@ -23,7 +23,7 @@ var ErrMoved error = fault.Moved
 type CopyOptions struct {
 	// Operator goes into the audit trail.
 	repair.Operator
-	// Dir gets the new store. It must be empty or absent, or hold this copy unfinished.
+	// Dir gets the new store. It must be absent, hold nothing but a folder of archives, or hold this copy unfinished.
 	Dir string
 	// Partitions is the new store's number. Zero keeps the old one's.
 	Partitions int

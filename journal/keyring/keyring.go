@@ -41,8 +41,6 @@ type Ring struct {
 type era struct {
 	erasures *storepb.Erasures
 	cache    *lru.Cache[string, *entry]
-	// recent has entries with a live key, by its random ID. A command looks its key up three times, and this takes no lock.
-	recent [1024]atomic.Pointer[entry]
 	// synced is set once the store is known to show every erasure before the era.
 	synced atomic.Bool
 }
@@ -109,15 +107,9 @@ func (h holder) Current(subject string) (*messages.Key, error) {
 
 func (h holder) Find(subject string, id uint64) (*messages.Key, error) {
 	era := h.ring.era.Load()
-	recent := &era.recent[id%uint64(len(era.recent))]
 	if open := Open(era.erasures, subject); open != nil && open.Key == id {
 		return &messages.Key{ID: id}, nil
-	} else if e := recent.Load(); e != nil && e.live.ID == id && e.row.Subject == subject {
-		return e.live, nil
 	} else if e, ok := era.cache.Peek(subject); ok && e.find(id) != nil {
-		if e.live != nil {
-			recent.Store(e)
-		}
 		return e.find(id), nil
 	}
 	e, err := h.load(era, subject, func(ctx context.Context) (*storepb.SubjectKeys, error) {
@@ -149,7 +141,7 @@ func (h holder) load(era *era, subject string, read func(context.Context) (*stor
 		row, err = read(ctx)
 		return err
 	})
-	e := &entry{row: &storepb.SubjectKeys{Subject: subject, Destroyed: row.GetDestroyed()}}
+	e := &entry{row: &storepb.SubjectKeys{Destroyed: row.GetDestroyed()}}
 	if live := row.GetLive(); live != nil && err == nil {
 		e.live, err = messages.NewKey(live.Id, live.Secret)
 	}
